@@ -1,0 +1,1 @@
+"""Checks of whether a score is real, one module a check."""

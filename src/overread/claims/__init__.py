@@ -1,0 +1,1 @@
+"""Locking claims and judging them."""

@@ -1,0 +1,1 @@
+"""From cohorts to metrics, comparisons, subgroups and leaderboards."""

@@ -1,0 +1,1 @@
+"""Decoding, measuring, degrading and matching images."""

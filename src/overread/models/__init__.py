@@ -1,0 +1,1 @@
+"""Model cards, back ends and the prediction run."""

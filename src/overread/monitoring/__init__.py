@@ -1,0 +1,1 @@
+"""Comparing each period of a deployment log with a baseline."""

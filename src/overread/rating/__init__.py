@@ -1,0 +1,1 @@
+"""The rating server and its store."""

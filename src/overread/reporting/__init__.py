@@ -1,0 +1,1 @@
+"""Terminal text, pages, charts and exports. Reads results and computes nothing."""

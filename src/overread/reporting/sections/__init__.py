@@ -1,0 +1,1 @@
+"""The sections of the report, one module for each kind of results."""

@@ -1,0 +1,1 @@
+"""What every analysis returns, and the versioned files that store it."""

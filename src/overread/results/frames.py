@@ -1,0 +1,71 @@
+"""The columns of the four tables that every analysis fills."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from typing import Any
+
+import polars as pl
+
+from overread.results.check import Check
+
+Rows = pl.DataFrame | Iterable[Mapping[str, Any]]
+
+
+def _schema(*runs: tuple[str, type[pl.DataType]]) -> pl.Schema:
+    return pl.Schema({name: kind() for names, kind in runs for name in names.split()})
+
+
+METRICS = _schema(
+    ("dataset model finding subgroup operating_point", pl.String),
+    ("prevalence", pl.Float64),
+    ("metric", pl.String),
+    ("estimate low high", pl.Float64),
+    ("n positives patients", pl.Int64),
+    ("method note", pl.String),
+    ("se effective_n", pl.Float64),
+)
+# `a` and `b` name two models. Where `model` is filled they name two subgroups or two datasets,
+# and the row is that model's gap between them.
+COMPARISONS = _schema(
+    ("dataset finding subgroup operating_point metric a b", pl.String),
+    ("difference low high p p_adjusted", pl.Float64),
+    ("model", pl.String),
+    ("n", pl.Int64),
+    ("se", pl.Float64),
+    ("method note", pl.String),
+)
+LEADERBOARD = _schema(
+    ("view dataset model", pl.String),
+    ("findings", pl.Int64),
+    ("mean_auroc mean_auprc", pl.Float64),
+    ("wins rank rank_low rank_high", pl.Int64),
+    ("mean_auroc_low mean_auroc_high mean_auprc_low mean_auprc_high", pl.Float64),
+    ("mean_specificity mean_specificity_low mean_specificity_high", pl.Float64),
+    ("mean_ppv mean_ppv_low mean_ppv_high", pl.Float64),
+    ("subgroup members note", pl.String),
+)
+CHECKS = _schema(("code status dataset model finding message", pl.String))
+
+
+def conform(schema: pl.Schema, rows: Rows = ()) -> pl.DataFrame:
+    """Give `rows` exactly the columns of `schema`.
+
+    Absent columns, NaN and empty text become null, and a null `subgroup` becomes `all`.
+    """
+    if not isinstance(rows, pl.DataFrame):
+        rows = pl.DataFrame(list(rows), schema=schema, strict=False)
+
+    def column(name: str, kind: pl.DataType) -> pl.Expr:
+        values = (pl.col(name) if name in rows.columns else pl.lit(None)).cast(kind)
+        if kind == pl.String:
+            values = pl.when(values != "").then(values)
+        elif kind == pl.Float64:
+            values = values.fill_nan(None)
+        return (values.fill_null("all") if name == "subgroup" else values).alias(name)
+
+    return rows.with_columns(column(*item) for item in schema.items()).select(schema.names())
+
+
+def checks_frame(checks: Iterable[Check]) -> pl.DataFrame:
+    """Lay checks out as `Results.checks`."""
+    return conform(CHECKS, map(asdict, checks))
