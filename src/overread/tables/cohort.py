@@ -59,6 +59,7 @@ class Grouping:
 
     labels: tuple[str, ...]
     index: NDArray[np.int32]
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,105 @@
+"""Separated text, whatever its separator and whatever stands above its header."""
+
+import csv
+import io
+import re
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from overread.errors import InputError
+from overread.tables.grid import MAX_COLUMNS, Grid, too_many_cells
+from overread.tables.headers import HEAD_ROWS, extent, filled, find_header, numeric_cells
+
+_SEPARATORS = "\t;,|"
+_HEAD_CHARACTERS = 1 << 20
+# Stands in for the separator of a file with one column.
+_NO_SEPARATOR = "\x1f"
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    separator: str
+    header: list[str]
+    header_end: int
+    width: int
+    fit: int
+
+
+def read_delimited(text: str, name: str) -> Grid:
+    """Split text into a header and cells, keeping each row's line number."""
+    if "\r" in text and "\n" not in text[:_HEAD_CHARACTERS]:
+        text = text.replace("\r", "\n")
+    lines = list(islice(io.StringIO(text[:_HEAD_CHARACTERS], newline="\n"), HEAD_ROWS))
+    dialect = _choose_dialect(lines, name)
+    start = sum(map(len, lines[: dialect.header_end]))
+    body = text[start:].rstrip("\x1a").encode()
+    cells = _cells(body, dialect, name)
+    rows = np.arange(cells.height, dtype=np.int64) + dialect.header_end + 1
+    if b'"' in body and body.count(b"\n") > cells.height - (not body.endswith(b"\n")):
+        breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+        rows[1:] += cells.select(breaks).to_series().to_numpy().cumsum(dtype=np.int64)[:-1]
+    return Grid(dialect.header, cells, rows, decimal_comma=dialect.separator == ";")
+
+
+def _choose_dialect(lines: list[str], name: str) -> _Dialect:
+    separators = _SEPARATORS
+    if lines and (stated := re.match(r'"?sep=(.)"?\s*$', lines[0])):
+        lines, separators = ["\n", *lines[1:]], stated[1]
+    tried = [_dialect(lines, separator) for separator in separators if separator.isascii()]
+    fitting = [d for d in tried if d and len(d.header) > 1]
+    dialect = max(fitting, key=lambda d: d.fit) if fitting else _dialect(lines, _NO_SEPARATOR)
+    if dialect is None:
+        raise InputError(f"{name} holds no table. It needs a header and a row for each case.")
+    if dialect.width > MAX_COLUMNS:
+        raise InputError(f"{name} has more than the limit of {MAX_COLUMNS:,} columns.")
+    return dialect
+
+
+def _dialect(lines: list[str], separator: str) -> _Dialect | None:
+    """Read the first lines with one separator, and count how many rows then fit the header."""
+    reader = csv.reader((line.replace("\r", "") for line in lines), delimiter=separator)
+    try:
+        records = [(record, reader.line_num) for record in reader]
+    except csv.Error:
+        return None
+    rows = [record for record, _ in records]
+    at = find_header(rows)
+    if at is None:
+        return None
+    header, below = rows[at], [row for row in rows[at + 1 :] if filled(row)]
+    titles = sum(bool(filled(row)) for row in rows[:at])
+    if titles and numeric_cells(header) * 2 >= len(filled(header)):
+        return None  # Decimal commas have split the data, and the true header looks like a title.
+    fit = sum(1 if extent(row) <= len(header) and len(row) > 1 else -2 for row in below)
+    return _Dialect(separator, header, records[at][1], max(map(len, rows[at:])), fit)
+
+
+def _cells(body: bytes, dialect: _Dialect, name: str) -> pl.DataFrame:
+    # Polars takes the width from the first line, so a line of the full width goes first.
+    ruler = dialect.separator.join(map(str, range(dialect.width))).encode() + b"\n"
+    try:
+        return pl.read_csv(ruler + body, separator=dialect.separator, infer_schema=False)
+    except pl.exceptions.PolarsError:
+        return _irregular_cells(body, dialect, name)
+
+
+def _irregular_cells(body: bytes, dialect: _Dialect, name: str) -> pl.DataFrame:
+    """Read row by row what has stray quotes or separators, or name the line that is at fault."""
+    reader = csv.reader(io.StringIO(body.decode()), delimiter=dialect.separator, strict=True)
+    rows: list[list[str]] = []
+    done = dialect.header_end
+    try:
+        for row in reader:
+            if extent(row) > dialect.width:
+                raise too_many_cells(name, done + 1)
+            rows.append((row + [""] * dialect.width)[: dialect.width])
+            done = dialect.header_end + reader.line_num
+    except csv.Error:
+        raise InputError(
+            f"{name}, row {done + 1}: a quotation mark is not closed where its cell ends. "
+            'Close it, and write a mark inside a cell as "".'
+        ) from None
+    return pl.DataFrame(rows, {str(i): pl.String for i in range(dialect.width)}, orient="row")

@@ -1,0 +1,147 @@
+"""Subgroups from a column, from bands of a number, or from an intersection of these."""
+
+import math
+from collections.abc import Collection
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from overread.arrays import Floats, Ints
+from overread.errors import InputError
+from overread.tables import cells
+from overread.tables.cohort import MISSING_GROUP, Grouping
+from overread.tables.names import USUAL, counted, key, natural, words
+from overread.tables.reading import Table
+
+MAX_GROUPS = 500
+OLDEST = 120
+_AGE = r"(?i)^(?:>=?|\u2265)?\s*(\d+(?:[.,]\d+)?)\s*\+?\s*(?:([ymwd])[a-z. /]*)?$"
+_YEARS = {"y": 1.0, "m": 12.0, "w": 365.25 / 7, "d": 365.25}
+_PERSONAL = ("name", "patientname", "lastname", "surname", "dob", "birthdate", "dateofbirth")
+_IDENTIFIERS = frozenset({*USUAL["id"], *USUAL["patient"], *_PERSONAL}) - {"study", "exam", "case"}
+
+
+def spec_columns(spec: str, known: Collection[str] = ()) -> list[tuple[str, list[float]]]:
+    """Split `A*B:CUT,CUT` into columns and their cuts. A name in `known` is never split."""
+    parsed: list[tuple[str, list[float]]] = []
+    for part in [spec] if spec in known else spec.split("*"):
+        name, colon, listed = part.rpartition(":")
+        if not colon or part.strip() in known:
+            parsed.append((part.strip(), []))
+            continue
+        try:
+            cuts = [float(cut) for cut in listed.split(",")]
+        except ValueError:
+            cuts = [math.nan]
+        if not all(map(math.isfinite, cuts)) or any(a >= b for a, b in pairwise(cuts)):
+            raise InputError(
+                f"The cuts in {spec!r} must be rising numbers between commas, as in 'age:18,65'."
+            )
+        parsed.append((name.strip(), cuts))
+    return parsed
+
+
+def grouping(
+    table: Table,
+    spec: str,
+    *,
+    identifiers: Collection[str | None] = (),
+    allow_identifiers: bool = False,
+) -> Grouping:
+    """Partition a table's rows by `COL`, `COL:CUT,CUT` or `A*B`.
+
+    Labels read `sex=F`; `age=<18`, `age=18 to <65`, `age=65+`; `sex=F & view=AP`. Rows with no
+    value form the group `COL=missing`, which comes last. Only groups that have rows are listed.
+
+    Parameters
+    ----------
+    identifiers
+        The columns in use as case or patient ids.
+    allow_identifiers
+        Otherwise those columns, columns with an identifier's usual name and columns with a
+        different value in most rows are refused, since labels reach shared files.
+    """
+    labels, index, notes = [""], np.zeros(len(table), dtype=np.int64), []
+    for name, cuts in spec_columns(spec, table.frame.columns):
+        column = table.column(name)
+        named = column in identifiers or key(column) in _IDENTIFIERS
+        if cuts:
+            values, codes, note = _bands(table, column, cuts)
+            notes += note
+        else:
+            values, codes = categories(table.text(column))
+        if not allow_identifiers and (named or len(values) > max(20, len(table) / 2)):
+            raise InputError(
+                f"Column {column!r} of {table.name} identifies cases or patients, and subgroup "
+                f"names appear in shared files. Choose another, or band a number: '{column}:18,65'."
+            )
+        if MISSING_GROUP not in values:
+            values.append(MISSING_GROUP)
+        codes = np.where(codes < 0, values.index(MISSING_GROUP), codes)
+        found, index = np.unique(index * len(values) + codes, return_inverse=True)
+        if len(found) > MAX_GROUPS:
+            raise InputError(
+                f"{spec!r} makes {len(found):,} subgroups; the limit is {MAX_GROUPS}. "
+                f"Band a number with cuts, as in '{column}:18,65'."
+            )
+        pairs = (divmod(int(code), len(values)) for code in found)
+        labels = [f"{labels[a]} & {name}={values[b]}".removeprefix(" & ") for a, b in pairs]
+    return Grouping(tuple(labels), index.astype(np.int32), tuple(notes))
+
+
+def categories(text: pl.Series) -> tuple[list[str], Ints]:
+    """List a column's values in natural order, and give each row's place there (-1 if empty).
+
+    Spellings that differ only in case or separators are one value, under the commonest.
+    """
+    counts = text.drop_nulls().alias("value").value_counts()
+    spellings = counts.sort("count", "value", descending=[True, False])["value"].to_list()
+    keys = [cells.value_key(spelling) for spelling in spellings]
+    shown = dict(zip(reversed(keys), reversed(spellings), strict=True))
+    shown.update({k: k for k in shown if k.lstrip("-").isdecimal() or k == MISSING_GROUP})
+    order = sorted(shown, key=lambda k: (k == MISSING_GROUP, natural(shown[k])))
+    place = {k: i for i, k in enumerate(order)}
+    old = pl.Series(spellings, dtype=pl.String)
+    new = pl.Series([place[k] for k in keys], dtype=pl.Int32)
+    codes = text.replace_strict(old, new, default=-1, return_dtype=pl.Int32)
+    return [shown[k] for k in order], codes.to_numpy()
+
+
+def is_age(column: str) -> bool:
+    """Tell whether a column's name says that it holds an age in years."""
+    named = set(words(column))
+    other_unit = {"days", "day", "weeks", "week", "months", "month", "hours", "gestational"}
+    return bool(named & {"age", "patientage"}) and not named & other_unit
+
+
+def ages(table: Table, column: str) -> Floats:
+    """Read ages in years from `58`, `058Y`, `011M`, `58 years` or `90+`; NaN where empty."""
+    text = table.text(column)
+    parts = text.str.extract_groups(_AGE).struct.unnest()
+    number = parts["1"].str.replace(",", ".", literal=True).cast(pl.Float64)
+    unit = parts["2"].str.to_lowercase().replace_strict(_YEARS, default=1.0)
+    years = (number / unit).fill_null(text.cast(pl.Float64, strict=False))
+    wrong = years.is_null() & ~cells.is_empty(text)
+    table.refuse(column, wrong, "which is not an age. Correct it or leave the cell empty.")
+    return years.to_numpy(writable=True)
+
+
+def _bands(table: Table, column: str, cuts: list[float]) -> tuple[list[str], Ints, list[str]]:
+    notes = []
+    if is_age(column):
+        values = ages(table, column)
+        # Cuts past any lifetime show that the column is not in years.
+        impossible = (values < 0) | (values > (OLDEST if cuts[-1] <= OLDEST else np.inf))
+        if impossible.any():
+            values[impossible] = np.nan
+            notes.append(
+                f"{column!r} is below 0 or above {OLDEST} in "
+                f"{counted(int(impossible.sum()), 'case')}, which count as missing."
+            )
+    else:
+        values = table.numbers(column)
+    shown = [f"{cut:.12g}" for cut in cuts]
+    names = [f"<{shown[0]}", *(f"{a} to <{b}" for a, b in pairwise(shown)), f"{shown[-1]}+"]
+    codes = np.where(np.isnan(values), -1, np.searchsorted(cuts, values, side="right"))
+    return names, codes, notes
