@@ -1,0 +1,88 @@
+// Draws the Vega-Lite specs. Charts wait in a queue and are drawn one at a time, those on screen
+// first, so that the page answers at once however many it holds.
+
+const NARROW = 520;
+const ERRORS_ONLY = 1;
+const drawn = new Map();
+const waiting = new Set();
+let working = false;
+
+function requestChart(figure, rows) {
+  drawn.set(figure, { ...drawn.get(figure), rows });
+  waiting.add(figure);
+  if (!working) drainQueue();
+}
+
+function distanceFromScreen(figure) {
+  const { top, bottom } = figure.getBoundingClientRect();
+  return Math.max(0, top - innerHeight, -bottom);
+}
+
+async function drainQueue() {
+  working = true;
+  document.body.ariaBusy = "true";
+  while (waiting.size) {
+    await new Promise((resume) => setTimeout(resume));
+    const [nearest] = [...waiting].sort((a, b) => distanceFromScreen(a) - distanceFromScreen(b));
+    if (nearest) await drawChart(nearest);
+  }
+  working = false;
+  document.body.ariaBusy = "false";
+}
+
+function fitted(spec, room) {
+  const single = (spec.mark || spec.layer) && !spec.encoding?.row && !spec.encoding?.column;
+  if (!single || typeof spec.width === "object" || spec.usermeta?.fixed) return spec;
+  // Labels on both sides need room, so such a chart is drawn wider than a phone and shrunk.
+  const labelled = typeof spec.height === "object";
+  const width = Math.max(labelled ? 460 : 300, room);
+  const autosize = { type: "fit-x", contains: "padding" };
+  const text = JSON.stringify({ ...spec, data: undefined });
+  const legends = room < NARROW ? text.replaceAll('"columns":4', '"columns":2') : text;
+  return { ...JSON.parse(legends), data: spec.data, width, autosize };
+}
+
+async function drawChart(figure) {
+  waiting.delete(figure);
+  const state = drawn.get(figure);
+  const plot = figure.querySelector(".plot");
+  const room = plot.clientWidth || 640;
+  const spec = { ...settings.specs[figure.dataset.spec] };
+  if (state.rows) spec.data = { name: "rows", values: state.rows };
+  const config = { ...settings.config, font: getComputedStyle(document.body).fontFamily };
+  const options = { config, actions: false, renderer: "svg", logLevel: ERRORS_ONLY };
+  plot.classList.toggle("wide", typeof spec.width === "object");
+  // Holding the height keeps the page from jumping while the chart is replaced.
+  plot.style.minHeight = `${plot.offsetHeight}px`;
+  state.view?.finalize();
+  try {
+    const { view } = await vegaEmbed(plot, fitted(spec, room), options);
+    Object.assign(drawn.get(figure), { view, room });
+  } catch (error) {
+    plot.textContent = "This chart could not be drawn.";
+    console.error(error);
+  }
+  plot.style.minHeight = "";
+}
+
+// Swaps the rows without compiling the spec again, which a slider needs to feel smooth.
+function updateChart(figure, rows) {
+  const state = drawn.get(figure);
+  if (!state?.view || waiting.has(figure)) return requestChart(figure, rows);
+  state.rows = rows;
+  state.view.data("rows", rows).runAsync();
+}
+
+async function downloadChart(figure) {
+  const svg = await drawn.get(figure).view.toSVG();
+  const href = URL.createObjectURL(new Blob([svg], { type: "image/svg+xml" }));
+  Object.assign(document.createElement("a"), { href, download: `${figure.dataset.name}.svg` }).click();
+  URL.revokeObjectURL(href);
+}
+
+function refitCharts() {
+  for (const [figure, { rows, room }] of drawn) {
+    const now = figure.querySelector(".plot").clientWidth;
+    if (now && Math.abs(now - room) > 24) requestChart(figure, rows);
+  }
+}

@@ -1,0 +1,233 @@
+"""Vega-Lite specs that several reports share.
+
+Arguments such as `x` and `label` name columns of the frame, in plain words without dots or
+brackets. Categories keep the frame's order. Every spec has `layer`, so a caller can add to it.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from overread.reporting import theme
+
+Spec = dict[str, Any]
+Domain = tuple[float, float] | None
+
+
+def values(frame: pl.DataFrame) -> Spec:
+    """Give a frame as a spec's `data`. Values that cannot be drawn become null."""
+    floats = pl.selectors.float()
+    finite = frame.with_columns(pl.when(floats.is_finite()).then(floats).name.keep())
+    return {"values": finite.with_columns(pl.selectors.temporal().cast(pl.String)).to_dicts()}
+
+
+def quantity(
+    field: str, title: str | None, *, percent: bool = False, domain: Domain = None
+) -> Spec:
+    """Encode a number on an axis."""
+    scale = {"domain": list(domain), "nice": False} if domain else {"zero": False}
+    axis = {"format": ".1~%"} if percent else {}
+    return {"field": field, "type": "quantitative", "title": title, "scale": scale, "axis": axis}
+
+
+def category(field: str, **more: Any) -> Spec:
+    """Encode names in the order of the rows."""
+    return {"field": field, "type": "nominal", "sort": None, "title": None, **more}
+
+
+def colours(field: str, order: Sequence[str] = ()) -> Spec:
+    """Colour by `field`. With `order`, a name keeps its colour in every chart."""
+    return category(field, legend={"columns": 4}, scale={"domain": list(order)} if order else {})
+
+
+def rule(channel: str, at: float) -> Spec:
+    """A dashed reference line across the chart, at `at` on axis `x` or `y`."""
+    return {
+        "data": {"values": [{"at": at}]},
+        "mark": {"type": "rule", "color": theme.MUTED, "strokeDash": [4, 4]},
+        "encoding": {channel: {"field": "at", "type": "quantitative"}},
+    }
+
+
+def _tooltip(frame: pl.DataFrame, *fields: str | None) -> list[Spec]:
+    return [
+        {"field": field, "format": ".4~r", "type": "quantitative"}
+        if frame.schema[field].is_float()
+        else {"field": field}
+        for field in dict.fromkeys(fields)
+        if field and field in frame.columns
+    ]
+
+
+def forest(
+    frame: pl.DataFrame,
+    *,
+    label: str,
+    title: str | None,
+    value: str = "estimate",
+    low: str = "low",
+    high: str = "high",
+    text: str | None = None,
+    colour: str | None = None,
+    order: Sequence[str] = (),
+    dodge: bool = False,
+    reference: float | None = None,
+    percent: bool = False,
+    domain: Domain = None,
+) -> Spec:
+    """A row for each `label`, with its estimate and interval, and `text` at the right.
+
+    With `dodge`, a label has several rows, one for each `colour`.
+    """
+    x = quantity(value, title, percent=percent, domain=domain)
+    place = {"y": category(label, axis={"labelPadding": 10})}
+    if colour and dodge:
+        place["yOffset"] = category(colour)
+    paint = {"color": colours(colour, order)} if colour else {}
+    shape = {"shape": colours(colour, order)} if colour else {}
+    tooltip = _tooltip(frame, label, colour, *((text,) if text else (value, low, high)))
+    layers = [
+        {
+            "mark": {"type": "rule", "strokeWidth": 2, "clip": True, "opacity": 0.75},
+            "encoding": {**place, **paint, "x": {**x, "field": low}, "x2": {"field": high}},
+        },
+        {
+            "mark": {"type": "point", "filled": True, "size": 46 if dodge else 70, "opacity": 1},
+            "encoding": {**place, **paint, **shape, "x": x, "tooltip": tooltip},
+        },
+    ]
+    if text:
+        mark = {"type": "text", "align": "left", "x": {"expr": "width + 14"}}
+        layers.append({"mark": mark, "encoding": {**place, "text": {"field": text}}})
+    if reference is not None:
+        layers.append(rule("x", reference))
+    height = {"step": 15, "for": "offset"} if colour and dodge else {"step": 26}
+    return {"data": values(frame), "width": 420, "height": height, "layer": layers}
+
+
+def heat_map(
+    frame: pl.DataFrame,
+    *,
+    x: str,
+    y: str,
+    value: str,
+    text: str | None = None,
+    x_title: str | None = None,
+    y_title: str | None = None,
+    domain: Domain = None,
+    diverging: bool = False,
+    tooltip: Sequence[str] = (),
+) -> Spec:
+    """A grid shaded by `value`, each cell showing `text`, or the value to two places."""
+    scale: Spec = {"domain": list(domain), "clamp": True} if domain else {}
+    scale |= {"domainMid": 0, "interpolate": "lab"} if diverging else {"interpolate": "lab"}
+    top = {"orient": "top", "labelAngle": -35, "labelAlign": "left", "labelBaseline": "middle"}
+    place = {
+        "x": category(x, title=x_title, axis={**top, "labelPadding": 8, "labelLimit": 160}),
+        "y": category(y, title=y_title),
+        "tooltip": _tooltip(frame, y, x, *(tooltip or (text or value,))),
+    }
+    shade = {"field": value, "type": "quantitative", "scale": scale, "legend": None}
+    cell = f"datum[{value!r}]"
+    dark = f"isValid({cell}) && luminance(scale('color', {cell})) < 0.22"
+    ink = {"expr": f"{dark} ? 'white' : '{theme.INK}'"}
+    words = {"field": text} if text else {"field": value, "format": ".2f"}
+    layers = [
+        {
+            "mark": {"type": "rect", "stroke": "white", "strokeWidth": 2, "cornerRadius": 3},
+            "encoding": {**place, "color": shade},
+        },
+        {"mark": {"type": "text", "fill": ink}, "encoding": {**place, "text": words}},
+    ]
+    return {"data": values(frame), "width": {"step": 62}, "height": {"step": 25}, "layer": layers}
+
+
+def lines(
+    frame: pl.DataFrame,
+    *,
+    x: str,
+    y: str,
+    x_title: str | None,
+    y_title: str | None,
+    colour: str | None = None,
+    order: Sequence[str] = (),
+    low: str | None = None,
+    high: str | None = None,
+    points: bool = False,
+    reference: float | None = None,
+    x_percent: bool = False,
+    percent: bool = False,
+    x_domain: Domain = None,
+    domain: Domain = None,
+    dates: bool = False,
+) -> Spec:
+    """A line for each `colour`, with a band from `low` to `high`.
+
+    `x` holds numbers, names in order or, with `dates`, ISO dates. `percent`, `domain` and
+    `reference` concern the y axis.
+    """
+    if dates:
+        across = {"field": x, "type": "temporal", "title": x_title, "scale": {"type": "utc"}}
+    elif frame.schema[x].is_numeric():
+        across = quantity(x, x_title, percent=x_percent, domain=x_domain)
+    else:
+        across = category(x, title=x_title, axis={"labelAngle": 0, "labelOverlap": True})
+    up = quantity(y, y_title, percent=percent, domain=domain)
+    paint = {"color": colours(colour, order)} if colour else {}
+    dash = {}
+    if colour:
+        scale = {**paint["color"]["scale"], "range": theme.DASHES}
+        legend = {"columns": 4, "symbolType": "stroke", "symbolSize": 420}
+        paint["color"]["legend"] = legend
+        dash["strokeDash"] = category(colour, scale=scale, legend=legend)
+    place = {"x": across, "y": up, **paint}
+    layers: list[Spec] = [{"mark": {"type": "line", "clip": True}, "encoding": {**place, **dash}}]
+    if low and high:
+        band = {**place, "y": {**up, "field": low}, "y2": {"field": high}}
+        layers.append({"mark": {"type": "area", "opacity": 0.13, "clip": True}, "encoding": band})
+    # Unseen points still answer the pointer.
+    dot = {"type": "circle", "size": 36, "opacity": int(points), "clip": not points}
+    tooltip = _tooltip(frame, colour, x, y, low, high)
+    layers.append({"mark": dot, "encoding": {**place, "tooltip": tooltip}})
+    if reference is not None:
+        layers.append(rule("y", reference))
+    return {"data": values(frame), "width": 560, "height": 260, "layer": layers}
+
+
+def bars(
+    frame: pl.DataFrame,
+    *,
+    label: str,
+    value: str,
+    title: str | None,
+    text: str | None = None,
+    colour: str | None = None,
+    order: Sequence[str] = (),
+    stacked: bool = False,
+    reference: float | None = None,
+    percent: bool = False,
+    domain: Domain = None,
+) -> Spec:
+    """A horizontal bar for each `label`; one for each `colour`, side by side or `stacked`."""
+    x = quantity(value, title, percent=percent, domain=domain)
+    x["scale"] = {**x["scale"], "zero": True}
+    place = {"x": x, "y": category(label)}
+    apart = colour is not None and not stacked
+    if colour and apart:
+        place["yOffset"] = category(colour)
+    paint = {"color": colours(colour, order)} if colour else {}
+    tooltip = _tooltip(frame, label, colour, text or value)
+    layers: list[Spec] = [
+        {
+            "mark": {"type": "bar", "height": {"band": 0.8}},
+            "encoding": {**place, **paint, "tooltip": tooltip},
+        }
+    ]
+    if text and not stacked:
+        mark = {"type": "text", "align": "left", "dx": 5}
+        layers.append({"mark": mark, "encoding": {**place, "text": {"field": text}}})
+    if reference is not None:
+        layers.append(rule("x", reference))
+    height = {"step": 16, "for": "offset"} if apart else {"step": 26}
+    return {"data": values(frame), "width": 480, "height": height, "layer": layers}

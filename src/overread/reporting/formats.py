@@ -1,0 +1,142 @@
+"""Numbers and names as a reader sees them. Rounding happens here and nowhere earlier."""
+
+import math
+import re
+from collections.abc import Callable, Iterable
+from typing import TypeGuard
+
+import polars as pl
+
+from overread.reporting.glossary import TERMS
+
+EMPTY = "\N{EN DASH}"
+
+Value = float | None
+Style = Callable[[Value], str]
+
+
+def _known(value: Value) -> TypeGuard[float]:
+    return value is not None and not math.isnan(value)
+
+
+def _short_of(value: float, digits: int, ends: tuple[float, ...]) -> str:
+    """Round, with more digits if the value would otherwise pass for perfect or for nothing."""
+    for places in range(digits, digits + 3):
+        text = f"{value:z,.{places}f}"
+        if value in ends or round(value, places) not in ends:
+            return text
+    return f"{value:z,.{digits}f}"
+
+
+def number(value: Value, digits: int = 3) -> str:
+    """Write 0.8124 as `0.812`, and an undefined value as a dash."""
+    if not _known(value):
+        return EMPTY
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    return _short_of(value, digits, (1,))
+
+
+def percent(value: Value, digits: int = 1) -> str:
+    """Write 0.514 as `51.4%`, and 0.9996 as `99.96%`, never as `100.0%`."""
+    return f"{_short_of(100 * value, digits, (0, 100))}%" if _known(value) else EMPTY
+
+
+def count(value: Value) -> str:
+    """Write 22433 as `22,433`."""
+    return number(value, 0)
+
+
+def rate(value: Value) -> str:
+    """Write an expected count, such as misses per 1,000: `185`, `4.6`, `0.04`."""
+    if not _known(value) or abs(value) >= 100:
+        return count(value)
+    return _short_of(value, 1, (0,))
+
+
+def score(value: Value) -> str:
+    """Write a threshold on any scale to four significant figures, and never as a false 1."""
+    if not _known(value) or math.isinf(value):
+        return number(value)
+    text = f"{value:z.4g}"
+    return f"{value:z.10g}" if text == "1" or "e+" in text else text
+
+
+def p_value(value: Value) -> str:
+    """Write a p value; it is never shown as zero."""
+    if not _known(value):
+        return EMPTY
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def interval(value: Value, low: Value, high: Value, style: Style = number) -> str:
+    """Write `0.812 (0.790 to 0.834)`, or the value alone where it has no interval."""
+    if not (_known(value) and _known(low) and _known(high)):
+        return style(value)
+    return f"{style(value)} ({style(low)} to {style(high)})"
+
+
+_STYLES: dict[str, Style] = {
+    "number": number,
+    "percent": percent,
+    "count": count,
+    "rate": rate,
+    "score": score,
+    "ratio": lambda value: number(value, 2),
+}
+
+
+def style_of(metric: str) -> Style:
+    """Give the way in which a metric's values are written."""
+    return _STYLES[TERMS[metric].unit] if metric in TERMS else number
+
+
+def with_shown(frame: pl.DataFrame, value: str = "estimate", metric: str = "") -> pl.DataFrame:
+    """Add `shown`: `value` with `low` and `high`, written as suits each row's metric."""
+    metrics = [metric] * frame.height if metric else frame["metric"].to_list()
+    styles = {name: style_of(name) for name in set(metrics)}
+    columns = (frame[name].to_list() for name in (value, "low", "high"))
+    shown = [interval(v, a, b, styles[m]) for m, v, a, b in zip(metrics, *columns, strict=True)]
+    return frame.with_columns(shown=pl.Series(shown, dtype=pl.String))
+
+
+def sentence_case(code: str) -> str:
+    """Write `below-chance` or `fleiss_kappa` as words."""
+    words = re.sub("[-_]", " ", code)
+    return words[:1].upper() + words[1:]
+
+
+def metric_name(metric: str) -> str:
+    """Write `ppv` as `PPV`."""
+    return TERMS[metric].name if metric in TERMS else sentence_case(metric)
+
+
+def operating_point_name(point: str | None) -> str:
+    """Write `sensitivity=0.95@chexpert` as `95% sensitivity, fixed on chexpert`."""
+    rule, _, site = (point or "").partition("@")
+    kind, _, value = rule.partition("=")
+    target = re.fullmatch(r"(\d*\.?\d+)(.*)", value)
+    if kind in ("sensitivity", "specificity") and target:
+        name = f"{100 * float(target[1]):g}% {kind}{target[2]}"
+    else:
+        name = {
+            "threshold": f"threshold {value}",
+            "alerts": f"{value} alerts per 1,000",
+            "youden": "the Youden point",
+            "decision": "the model's own decision",
+            "argmax": "the top class",
+        }.get(kind, rule)
+    return f"{name}, fixed on {site}" if site else name
+
+
+def plural(amount: int, noun: str, many: str = "") -> str:
+    """Write `1 patient` or `6,187 patients`."""
+    return f"{amount:,} {noun if amount == 1 else many or noun + 's'}"
+
+
+def listed(items: Iterable[str], limit: int | None = None) -> str:
+    """Write `a, b and c`; past `limit` items, `a, b and 5 more`."""
+    names = list(items)
+    if limit is not None and len(names) > limit + 1:
+        names = [*names[:limit], f"{len(names) - limit:,} more"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
