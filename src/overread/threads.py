@@ -1,12 +1,15 @@
 """Spreading work that releases the GIL over this machine's cores."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+
+_thread = threading.local()
 
 
 def cores() -> int:
@@ -19,10 +22,15 @@ def cores() -> int:
 
 
 def thread_map(work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
-    """Apply `work` to every item on all cores, keeping the order."""
+    """Apply `work` to every item on all cores, keeping the order.
+
+    A call from inside such work runs in place, since the cores are already taken.
+    """
     listed = list(items)
     workers = min(cores(), len(listed))
-    if workers < 2:
+    if workers < 2 or hasattr(_thread, "is_worker"):
         return [work(item) for item in listed]
-    with ThreadPoolExecutor(workers) as pool:
+    with ThreadPoolExecutor(
+        workers, initializer=setattr, initargs=(_thread, "is_worker", 1)
+    ) as pool:
         return list(pool.map(work, listed))

@@ -14,10 +14,10 @@ from scipy.special import chdtri
 from overread.arrays import Floats, Ints
 
 # Rows of a tally. With a = weight * value and b = weight * (1 - value), each summed over one
-# patient's exams in one period, they are the sums of a, b, a*a, b*b and a*b over patients, and
+# patient's exams in one period, they are the sums of a, b, a*a, b*b, a*b and 1 over patients, and
 # the sums of squared weights and of 1 over exams.
-HITS, MISSES, HITS_SQUARED, MISSES_SQUARED, CROSS, WEIGHTS_SQUARED, EXAMS = range(7)
-ROWS = 7
+ROWS = 8
+HITS, MISSES, HITS_SQUARED, MISSES_SQUARED, CROSS, PATIENTS, WEIGHTS_SQUARED, EXAMS = range(ROWS)
 
 _TINY = 1e-300
 
@@ -36,7 +36,7 @@ class Timeline:
 
     def start(self, period: int) -> int:
         """Give the position of the first exam in `period` or after it."""
-        return int(np.searchsorted(self.period, period))
+        return int(np.searchsorted(self.period, self.period.dtype.type(period)))
 
     def take(self, rows: Ints | slice) -> "Timeline":
         """Keep the exams at the ascending positions `rows`."""
@@ -88,6 +88,7 @@ def _tally(period: Ints, patient: Ints, value: Floats, weight: Floats, sums: Flo
             sums[t, HITS_SQUARED] += hits * hits
             sums[t, MISSES_SQUARED] += misses * misses
             sums[t, CROSS] += hits * misses
+            sums[t, PATIENTS] += hits + misses > 0
             hits = misses = 0.0
 
 
@@ -128,7 +129,7 @@ def _dispersion(sums: Floats, level: Floats | float) -> Floats:
     return np.asarray((1 - level) * hit + level * miss - 2 * cross)
 
 
-def effective_size(sums: Floats, reference: Reference, squared_totals: Floats) -> Floats:
+def effective_size(sums: Floats, reference: Reference, squared_totals: Floats | float) -> Floats:
     """Give the number of independent exams that runs of periods are worth.
 
     `squared_totals` is each run's sum of its periods' squared totals.

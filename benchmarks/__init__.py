@@ -1,0 +1,1 @@
+"""Timings of Overread beside its peers. Run `python -m benchmarks --help`."""

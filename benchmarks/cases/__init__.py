@@ -1,0 +1,1 @@
+"""The timed cases, one module an area."""

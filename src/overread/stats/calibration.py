@@ -1,0 +1,120 @@
+"""Whether probabilities mean what they say."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import logit
+
+from overread.arrays import Bools, Floats, Ints
+from overread.errors import InputError
+from overread.results.estimate import Estimate
+from overread.stats import validation
+from overread.stats.intervals import t_quantile
+from overread.stats.logistic import fit_logistic
+from overread.stats.proportions import Tally, tally_estimate
+from overread.stats.sample import Sample
+
+METRICS = ("brier", "calibration_slope", "calibration_intercept")
+# Probabilities of 0 and 1 have no log odds, so they are moved this far in.
+_MARGIN = 1e-7
+
+
+def log_odds(probability: Floats) -> Floats:
+    """Give finite log odds."""
+    return np.asarray(logit(np.clip(probability, _MARGIN, 1 - _MARGIN)))
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    """A sample's probabilities, outcomes, patients and weights, case by case."""
+
+    sample: Sample
+    probability: Floats
+    outcome: Bools
+    unit: Ints
+    weight: Floats
+
+    @classmethod
+    def of(cls, sample: Sample, probability: Floats) -> "Forecasts":
+        """Take the sample's cases from probabilities given for the whole dataset."""
+        sides = sample.positive, sample.negative
+        given = [side.weight for side in sides if side.weight is not None]
+        return cls(
+            sample,
+            probability[np.concatenate([side.rows for side in sides])],
+            np.arange(sample.size) < sample.positive.rows.size,
+            np.concatenate([side.unit for side in sides]),
+            np.concatenate(given) if given else np.ones(sample.size),
+        )
+
+    def by_patient(self, values: Floats) -> Floats:
+        """Sum values within each patient."""
+        return np.asarray(np.bincount(self.unit, values, self.sample.members.size), np.float64)
+
+    def squared_errors(self) -> Floats:
+        """Give each patient's weighted sum of squared errors."""
+        return self.by_patient(self.weight * (self.outcome - self.probability) ** 2)
+
+
+def _coefficient(cases: Forecasts, terms: Floats, offset: Floats | float, level: float) -> Estimate:
+    """Estimate the last term's coefficient, with a patient-level sandwich interval."""
+    sample = cases.sample
+    counts = sample.size, sample.positive.rows.size, sample.members.size
+    fit = fit_logistic(terms, cases.outcome, cases.weight, offset=offset) if sample.size else None
+    if fit is None:
+        why = sample.lacking or "the scores are constant or separate the outcomes completely"
+        return Estimate(math.nan, math.nan, math.nan, "sandwich", level, *counts, note=why)
+    coefficients, inverse, residual = fit
+    influence = cases.by_patient(np.einsum("t,tn->n", inverse[-1], terms) * residual)
+    se = math.sqrt(np.square(influence).sum() * influence.size / max(influence.size - 1, 1))
+    value, reach = float(coefficients[-1]), float(t_quantile(sample.rarer - 1, level)) * se
+    return Estimate(value, value - reach, value + reach, "sandwich", level, *counts, se)
+
+
+def calibration_estimates(cases: Forecasts, confidence_level: float) -> dict[str, Estimate]:
+    """Give the Brier score, the slope, and the intercept with the slope held at 1."""
+    sample, errors = cases.sample, cases.squared_errors()
+    tally = Tally.of(errors, sample.positive.mass + sample.negative.mass - errors)
+    odds = log_odds(cases.probability)
+    centred = odds - odds.mean() if odds.size else odds
+    varies = odds.size and np.ptp(odds) > 1e-9
+    terms = np.array([np.ones(odds.size), centred if varies else np.zeros(odds.size)])
+    estimates = (
+        tally_estimate(tally, sample, "beta", confidence_level),
+        _coefficient(cases, terms, 0.0, confidence_level),
+        _coefficient(cases, terms[:1], odds, confidence_level),
+    )
+    return dict(zip(METRICS, estimates, strict=True))
+
+
+def calibration_bins(cases: Forecasts, bins: int) -> tuple[Floats, Tally, Ints]:
+    """Give the mean probability, the outcomes and the cases in bins of about equal size."""
+    ordered = np.sort(cases.probability)
+    edges = np.unique(ordered[np.arange(1, bins) * ordered.size // bins])
+    edges = edges[edges > ordered[0]]
+    place = edges.searchsorted(cases.probability, "right")
+    shape = 2, edges.size + 1, cases.sample.members.size
+    cell = (cases.outcome * shape[1] + place) * shape[2] + cases.unit
+    misses, hits = np.bincount(cell, cases.weight, math.prod(shape)).reshape(shape)
+    tally = Tally.of(hits, misses)
+    predicted = np.bincount(place, cases.weight * cases.probability) / (tally.hits + tally.misses)
+    return predicted, tally, np.bincount(place)
+
+
+def calibration(
+    truth: ArrayLike,
+    probability: ArrayLike,
+    patient: ArrayLike | None = None,
+    *,
+    weight: ArrayLike | None = None,
+    confidence_level: float = 0.95,
+) -> dict[str, Estimate]:
+    """Give `brier`, `calibration_slope` (ideally 1) and `calibration_intercept` (ideally 0)."""
+    sample = Sample.checked(truth, patient, weight)
+    values = validation.numbers(probability, "probability")
+    validation.one_each(values, sample.size, "probability")
+    if ((values < 0) | (values > 1)).any():
+        raise InputError("`probability` holds values outside 0 to 1. Convert logits first.")
+    return calibration_estimates(Forecasts.of(sample, values), confidence_level)

@@ -1,0 +1,219 @@
+"""The compiled loops. They are few and plain, because a first run waits for them to compile.
+
+A block of resamples is `uint8[patient, LANES]`: how often each patient is drawn in each of
+`LANES` resamples. A pass over sorted cases then updates all of them with vector instructions.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from overread.arrays import Array
+
+LANES = 128
+SENSITIVITY, SPECIFICITY, ALERTS, YOUDEN = range(4)
+# Absorbs rounding in products such as 0.95 * 20, so that a target met exactly counts as met.
+SLACK = 1e-9
+
+# The Poisson(1) distribution function in steps of 2 ** -16.
+_EDGES = tuple(
+    np.uint16(round(65536 * sum(math.exp(-1) / math.factorial(i) for i in range(k + 1))))
+    for k in range(8)
+)
+_MOST_COPIES = 16
+
+compiled = njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+
+
+@compiled
+def _random_bits(counter: np.uint64) -> np.uint64:
+    """SplitMix64 (Steele, Lea and Flood 2014) at a position of its stream."""
+    bits = counter * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@compiled
+def draw(counts: Array, start: np.uint64, words: Array, quarters: Array, totals: Array) -> None:
+    """Fill a block with multinomial counts; `quarters` is `words` seen as 16-bit numbers.
+
+    Independent Poisson counts are multinomial given their total. Adding or removing draws at
+    random until the total is right keeps them so, and avoids a scattered write for every draw.
+    """
+    patients = counts.shape[0]
+    for patient in range(patients):
+        for word in range(LANES // 4):
+            words[word] = _random_bits(start + np.uint64(word))
+        start += np.uint64(LANES // 4)
+        for lane in range(LANES):
+            u = quarters[lane]
+            counts[patient, lane] = (
+                (u >= _EDGES[0]) + (u >= _EDGES[1]) + (u >= _EDGES[2]) + (u >= _EDGES[3])
+            ) + ((u >= _EDGES[4]) + (u >= _EDGES[5]) + (u >= _EDGES[6]) + (u >= _EDGES[7]))
+        for lane in range(LANES):
+            totals[lane] += counts[patient, lane]
+    for lane in range(LANES):
+        excess = totals[lane] - patients
+        while excess != 0:
+            bits = _random_bits(start)
+            start += np.uint64(1)
+            chosen = ((bits >> np.uint64(32)) * np.uint64(patients)) >> np.uint64(32)
+            if excess < 0:
+                counts[chosen, lane] += 1
+                excess += 1
+            elif bits & np.uint64(_MOST_COPIES - 1) < counts[chosen, lane]:
+                counts[chosen, lane] -= 1
+                excess -= 1
+
+
+@compiled
+def _gather(run: Array, counts: Array, units: Array, weights: Array, start: int, stop: int) -> None:
+    """Set `run` to the resampled weight of the cases from `start` to `stop`."""
+    for lane in range(LANES):
+        run[lane] = 0
+    if weights.size:
+        for case in range(start, stop):
+            unit, weight = units[case], weights[case]
+            for lane in range(LANES):
+                run[lane] += weight * np.float32(counts[unit, lane])
+        return
+    while start + 4 <= stop:
+        a, b, c, d = units[start], units[start + 1], units[start + 2], units[start + 3]
+        for lane in range(LANES):
+            four = counts[a, lane] + counts[b, lane] + counts[c, lane] + counts[d, lane]
+            run[lane] += np.float32(np.uint8(four))
+        start += 4
+    for case in range(start, stop):
+        unit = units[case]
+        for lane in range(LANES):
+            run[lane] += np.float32(counts[unit, lane])
+
+
+@compiled
+def walk(
+    counts: Array,
+    units: Array,
+    weights: Array,
+    steps: Array,
+    runs: Array,
+    sums: Array,
+    trail: Array,
+) -> None:
+    """Walk down one curve in every resample of a block.
+
+    `steps` has a row for each step, and one at each end: where its negatives above, its tied
+    negatives and its positives end in `units`. `sums` ends as the positives' weight, the
+    negatives' weight, the weight of wrongly ordered pairs and the summed precision. `trail`, if
+    it has room, gets the true and false positives at each step.
+    """
+    above, tied, gained = runs[0], runs[1], runs[2]
+    tp, fp, wrong, precise = sums[0], sums[1], sums[2], sums[3]
+    for lane in range(LANES):
+        tp[lane] = fp[lane] = wrong[lane] = precise[lane] = 0.0
+    for step in range(1, steps.shape[0]):
+        _gather(above, counts, units, weights, steps[step - 1, 1], steps[step, 0])
+        _gather(tied, counts, units, weights, steps[step, 0], steps[step, 1])
+        _gather(gained, counts, units, weights, steps[step - 1, 2], steps[step, 2])
+        for lane in range(LANES):
+            before = fp[lane] + above[lane]
+            wrong[lane] += gained[lane] * (before + 0.5 * tied[lane])
+            fp[lane] = before + tied[lane]
+        for lane in range(LANES):
+            tp[lane] += gained[lane]
+            flagged = np.float32(tp[lane] + fp[lane]) + np.float32(1e-30)
+            precise[lane] += gained[lane] * (np.float32(tp[lane]) / flagged)
+        if trail.shape[0]:
+            for lane in range(LANES):
+                trail[step, 0, lane] = tp[lane]
+                trail[step, 1, lane] = fp[lane]
+
+
+@compiled
+def choose(trail: Array, last: int, lane: int, rule: int, target: float) -> int:
+    """Pick the step that a rule asks for. Row 0 of `trail` flags nothing; row `last`, all.
+
+    Of the steps with the same true positives, the first has the fewest false ones.
+    """
+    positives, negatives = trail[last, 0, lane], trail[last, 1, lane]
+    if rule == YOUDEN:
+        best, most = 0, 0.0
+        for step in range(1, last):
+            index = 1.0 * trail[step, 0, lane] * negatives - 1.0 * trail[step, 1, lane] * positives
+            if index > most * (1 + SLACK):
+                best, most = step, index
+        return best
+    needed = target * positives * (1 - SLACK)
+    if rule != SENSITIVITY:
+        counted = 1.0 if rule == ALERTS else 0.0
+        allowed = target * (positives + negatives) if rule == ALERTS else (1 - target) * negatives
+        low, high = 0, last
+        while high - low > 1:
+            middle = (low + high) // 2
+            if counted * trail[middle, 0, lane] + trail[middle, 1, lane] <= allowed * (1 + SLACK):
+                low = middle
+            else:
+                high = middle
+        needed = trail[low, 0, lane]
+    low, high = -1, last
+    while high - low > 1:
+        middle = (low + high) // 2
+        if trail[middle, 0, lane] >= needed:
+            high = middle
+        else:
+            low = middle
+    return high
+
+
+@compiled
+def walk_all(
+    counts: Array,
+    units: Array,
+    weights: Array,
+    steps: Array,
+    starts: Array,
+    rules: Array,
+    targets: Array,
+    runs: Array,
+    trail: Array,
+    sums: Array,
+    points: Array,
+) -> None:
+    """Walk every curve, and choose each rule's operating point afresh in every resample."""
+    for curve in range(starts.size - 1):
+        own = steps[starts[curve] : starts[curve + 1]]
+        walk(counts, units, weights, own, runs, sums[curve], trail)
+        for rule in range(rules.size):
+            for lane in range(LANES):
+                step = choose(trail, own.shape[0] - 1, lane, rules[rule], targets[curve, rule])
+                points[curve, rule, 0, lane] = trail[step, 0, lane]
+                points[curve, rule, 1, lane] = trail[step, 1, lane]
+                points[curve, rule, 2, lane] = step
+
+
+@compiled
+def table_products(
+    cells: Array, units: Array, weights: Array, ends: Array, products: Array
+) -> None:
+    """Sum the products of each patient's TP, FP, FN and TN at each of several falling thresholds.
+
+    Row 0 of `ends` holds where the positives and the negatives start in `units`, and each later
+    row where the flagged ones end. `cells` and `products[0]` come filled for flagging nothing.
+    """
+    for cut in range(1, ends.shape[0]):
+        for a in range(4):
+            for b in range(4):
+                products[cut, a, b] = products[cut - 1, a, b]
+        for side in range(2):
+            for case in range(ends[cut - 1, side], ends[cut, side]):
+                unit = units[case]
+                weight = weights[case] if weights.size else 1.0
+                for cell in range(4):
+                    products[cut, side, cell] += weight * cells[unit, cell]
+                    products[cut, side + 2, cell] -= weight * cells[unit, cell]
+                cells[unit, side] += weight
+                cells[unit, side + 2] -= weight
+                for cell in range(4):
+                    products[cut, cell, side] += weight * cells[unit, cell]
+                    products[cut, cell, side + 2] -= weight * cells[unit, cell]

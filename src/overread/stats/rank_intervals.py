@@ -1,0 +1,75 @@
+"""Intervals for AUROC and the other areas that keep their promise in small samples."""
+
+import numpy as np
+
+from overread.arrays import Floats
+from overread.stats.influence import Spread
+from overread.stats.intervals import (
+    Bounds,
+    hull,
+    logit_interval,
+    normal_quantile,
+    t_quantile,
+    wilson_interval,
+)
+
+AUROC_METHOD = "logit-newcombe"
+AREA_METHOD = "logit-score"
+
+# The number of positive patients at which their own variance counts as much as Boyd's.
+_TRUSTED_PATIENTS = 20
+
+
+def newcombe_size(auroc: Floats, positives: Floats, negatives: Floats) -> Floats:
+    """Give the n for which `auroc * (1 - auroc) / n` is Newcombe's (2006) model variance."""
+    shape = (1 - auroc) / (2 - auroc) + auroc / (1 + auroc)
+    return positives * negatives / (1 + ((positives + negatives) / 2 - 1) * shape)
+
+
+def _newcombe_interval(spread: Spread, quantile: float) -> Bounds:
+    # The size changes slowly with the AUROC, so solving Wilson's equation again converges fast.
+    bounds = np.array([spread.value, spread.value])
+    for _ in range(6):
+        size = newcombe_size(bounds, spread.positives, spread.negatives)
+        low, high = wilson_interval(spread.value, size, quantile)
+        bounds = np.array([low[0], high[1]])
+    return bounds[0], bounds[1]
+
+
+def _empirical_interval(spread: Spread, confidence_level: float) -> Bounds:
+    quantile = t_quantile(spread.patients - 1, confidence_level)
+    return logit_interval(spread.value, np.sqrt(spread.variance), quantile)
+
+
+def auroc_interval(spread: Spread, confidence_level: float) -> Bounds:
+    """Give the hull of a logit interval on the patient-level variance and Newcombe's interval."""
+    modelled = _newcombe_interval(spread, normal_quantile(confidence_level))
+    return hull(_empirical_interval(spread, confidence_level), modelled)
+
+
+def delong_interval(spread: Spread, confidence_level: float) -> Bounds:
+    """Give the Wald interval cut off at 0 and 1, as pROC does."""
+    reach = normal_quantile(confidence_level) * np.sqrt(spread.variance)
+    return np.maximum(spread.value - reach, 0.0), np.minimum(spread.value + reach, 1.0)
+
+
+def area_interval(spread: Spread, confidence_level: float) -> Bounds:
+    """Give the interval of an average over positive cases: AUPRC or a partial AUROC.
+
+    It is the hull of a logit interval on the patient-level variance and a score interval. The
+    latter starts from the binomial variance of Boyd et al. (2013), which is safe but wide, and
+    moves to the observed variance as positive patients accrue.
+    """
+    binomial = spread.value * (1 - spread.value) / spread.positives
+    ratio = np.divide(spread.variance, binomial, out=np.ones_like(binomial), where=binomial > 0)
+    trust = spread.patients / (spread.patients + _TRUSTED_PATIENTS)
+    size = spread.positives / np.maximum(ratio, trust * ratio + 1 - trust)
+    quantile = t_quantile(spread.patients - 1, confidence_level)
+    scored = wilson_interval(spread.value, size, quantile)
+    return hull(_empirical_interval(spread, confidence_level), scored)
+
+
+def mcclish(mean_sensitivity: Floats, specificity: float) -> Floats:
+    """Rescale a partial area so that chance is 0.5 and perfection 1 (McClish 1989)."""
+    chance = (1 - specificity) / 2
+    return (1 + (mean_sensitivity - chance) / (1 - chance)) / 2

@@ -1,0 +1,117 @@
+"""Resampling whole patients. The same seed and patient count always give the same resamples."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from overread.arrays import Array, Floats, Ints
+from overread.errors import InputError
+from overread.stats import kernels
+from overread.stats.curve import Curve
+from overread.stats.kernels import LANES
+from overread.threads import thread_map
+
+MOST_RESAMPLES = 100_000
+
+
+@dataclass(frozen=True)
+class Resampler:
+    """The resamples of one dataset. `stream` keeps those of different datasets independent."""
+
+    patients: int
+    resamples: int = 2000
+    seed: int = 0
+    stream: int = 0
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.resamples <= MOST_RESAMPLES:
+            raise InputError(f"Ask for 1 to {MOST_RESAMPLES:,} resamples, not {self.resamples:,}.")
+        if self.seed < 0:
+            raise InputError(f"The seed is {self.seed}, but must be 0 or more.")
+
+    def counts(self, block: int) -> Array:
+        """Draw one block. Each has its own random stream, so threads change nothing."""
+        start = np.random.SeedSequence((self.seed, self.stream, block)).generate_state(1, np.uint64)
+        counts = np.empty((self.patients, LANES), dtype=np.uint8)
+        words = np.empty(LANES // 4, dtype=np.uint64)
+        kernels.draw(counts, start[0], words, words.view(np.uint16), np.zeros(LANES, np.int32))
+        return counts
+
+    def each_block(self, work: Callable[[Array], Sequence[Array]]) -> list[Array]:
+        """Apply `work` to every block, and join each of its arrays along the last axis."""
+        blocks = thread_map(lambda i: work(self.counts(i)), range(-(-self.resamples // LANES)))
+        joined = (np.concatenate(parts, axis=-1) for parts in zip(*blocks, strict=True))
+        return [array[..., : self.resamples] for array in joined]
+
+
+@dataclass(frozen=True)
+class Resampled:
+    """Curves in every resample. The last axis of each array is the resample.
+
+    A resample that lacks either outcome has NaN for both areas. `tp`, `fp` and `step` are by
+    curve and rule; step 0 flags nothing, and step k flags down to the curve's k-th threshold.
+    """
+
+    auroc: Floats
+    auprc: Floats
+    positives: Floats
+    negatives: Floats
+    tp: Array
+    fp: Array
+    step: Array
+
+
+def _steps(curve: Curve, offset: int) -> Ints:
+    """Lay out a curve's steps for cases stored from `offset`, the negatives first."""
+    negatives, positives = curve.negative.key.size, curve.positive.key.size
+    steps = np.empty((curve.thresholds.size + 2, 3), dtype=np.int64)
+    steps[0], steps[-1] = (0, 0, negatives), (negatives, negatives, negatives + positives)
+    steps[1:-1, 0], steps[1:-1, 1] = curve.negative_above, curve.negative_ends
+    steps[1:-1, 2] = curve.positive_ends + negatives
+    return steps + offset
+
+
+def resample_curves(
+    resampler: Resampler,
+    curves: Sequence[Curve],
+    rules: Sequence[int] = (),
+    targets: Floats | None = None,
+    units: Ints | None = None,
+) -> Resampled:
+    """Give both areas, and each rule's operating point, for curves of one dataset.
+
+    `targets` is by curve and rule. `units` replaces the patients of the sorted cases.
+    """
+    sides = [(curve, ranked) for curve in curves for ranked in (curve.negative, curve.positive)]
+    if units is None:
+        units = np.concatenate([curve.sample.members.take(ranked.unit) for curve, ranked in sides])
+    drawn = units.astype(np.uint32)
+    given = [ranked.weight for _, ranked in sides if ranked.weight is not None]
+    weights = np.concatenate(given, dtype=np.float32) if given else np.empty(0, np.float32)
+    offsets = np.cumsum([0, *(curve.sample.size for curve in curves)])
+    tables = [_steps(curve, offset) for curve, offset in zip(curves, offsets, strict=False)]
+    starts = np.cumsum([0, *map(len, tables)], dtype=np.int64)
+    plan = drawn, weights, np.concatenate(tables), starts, np.array(rules, dtype=np.int64)
+    aims = np.zeros((len(curves), 0)) if targets is None else np.ascontiguousarray(targets)
+    longest = max(map(len, tables)) if rules else 0
+
+    def work(counts: Array) -> tuple[Array, Array]:
+        runs = np.empty((3, LANES), dtype=np.float32)
+        trail = np.zeros((longest, 2, LANES), dtype=np.float32)
+        sums = np.empty((len(curves), 4, LANES))
+        points = np.empty((len(curves), len(rules), 3, LANES), dtype=np.float32)
+        kernels.walk_all(counts, *plan, aims, runs, trail, sums, points)
+        return sums, points
+
+    sums, points = resampler.each_block(work)
+    positives, negatives, wrong, precise = sums.transpose(1, 0, 2)
+    pairs = positives * negatives
+    pairs[pairs == 0] = np.nan
+    auprc = np.minimum(precise * negatives / pairs, 1.0)
+    return Resampled(1 - wrong / pairs, auprc, positives, negatives, *points.transpose(2, 0, 1, 3))
+
+
+def resample_sums(resampler: Resampler, members: Ints, values: Floats) -> Floats:
+    """Total each row of `values`, which has a column for each of `members`, in every resample."""
+    return resampler.each_block(lambda counts: [values @ counts[members]])[0]

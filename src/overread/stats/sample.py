@@ -1,0 +1,118 @@
+"""A set of labelled cases, split by outcome and grouped by patient."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from overread.arrays import Bools, Floats, Ints
+from overread.stats import validation
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """The positive or the negative cases of a sample.
+
+    `rows` index the caller's arrays, and `unit` numbers each row's patient among the sample's
+    `units` patients.
+    """
+
+    rows: Ints
+    unit: Ints
+    weight: Floats | None
+    units: int
+
+    @cached_property
+    def mass(self) -> Floats:
+        """Each patient's total weight on this side."""
+        return np.bincount(self.unit, self.weight, self.units).astype(np.float64, copy=False)
+
+    @cached_property
+    def total(self) -> float:
+        """The total weight."""
+        return float(self.rows.size if self.weight is None else self.weight.sum())
+
+    @cached_property
+    def patients(self) -> int:
+        """The number of patients with a case on this side."""
+        return int(np.count_nonzero(self.mass))
+
+    @cached_property
+    def independent(self) -> float:
+        """Kish's effective count, were each patient's cases to agree perfectly."""
+        return self.total**2 / float(np.square(self.mass).sum()) if self.rows.size else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Cases ready for any number of scores. `members` gives each unit's code in the dataset."""
+
+    positive: Side
+    negative: Side
+    members: Ints
+
+    @classmethod
+    def of(
+        cls,
+        truth: Bools,
+        patient: Ints | None = None,
+        weight: Floats | None = None,
+        rows: Ints | None = None,
+    ) -> "Sample":
+        """Take `rows` (by default all) of a dataset. Without patients, each row is one."""
+        rows = np.arange(truth.size, dtype=np.int32) if rows is None else rows
+        if patient is None:
+            members, unit = rows, np.arange(rows.size, dtype=np.int32)
+        else:
+            members, unit = validation.dense_codes(patient[rows])
+
+        def side(chosen: Bools) -> Side:
+            places = np.flatnonzero(chosen)
+            own = rows[places]
+            return Side(own, unit[places], None if weight is None else weight[own], members.size)
+
+        outcome = truth[rows]
+        return cls(side(outcome), side(~outcome), members)
+
+    @classmethod
+    def checked(
+        cls, truth: ArrayLike, patient: ArrayLike | None, weight: ArrayLike | None
+    ) -> "Sample":
+        """Validate a caller's arrays and take all of their rows."""
+        outcome = validation.binary(truth)
+        cases = len(np.atleast_1d(outcome))
+        validation.one_each(outcome, cases, "truth")
+        codes = validation.patient_codes(patient, cases)
+        return cls.of(outcome, codes, validation.weights(weight, cases))
+
+    @property
+    def size(self) -> int:
+        """The number of cases."""
+        return self.positive.rows.size + self.negative.rows.size
+
+    @property
+    def clustered(self) -> bool:
+        """Whether any patient has several cases."""
+        return self.members.size < self.size
+
+    @property
+    def weighted(self) -> bool:
+        """Whether the cases carry sampling weights."""
+        return self.positive.weight is not None
+
+    @property
+    def rarer(self) -> int:
+        """The number of patients on the side that has fewer."""
+        return min(self.positive.patients, self.negative.patients)
+
+    @property
+    def lacking(self) -> str:
+        """Why no ranking metric exists, or empty text when one does."""
+        if not self.positive.rows.size:
+            return "no positive cases"
+        return "" if self.negative.rows.size else "no negative cases"
+
+    def counts(self) -> dict[str, int]:
+        """Give the `n`, `positives` and `patients` that an estimate carries."""
+        return {"n": self.size, "positives": self.positive.rows.size, "patients": self.members.size}
