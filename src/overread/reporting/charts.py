@@ -41,6 +41,11 @@ def colours(field: str, order: Sequence[str] = ()) -> Spec:
     return category(field, legend={"columns": 4}, scale={"domain": list(order)} if order else {})
 
 
+def _order(frame: pl.DataFrame, colour: str | None, order: Sequence[str]) -> Sequence[str]:
+    """Fix the series, without which Vega-Lite gives colour and shape a legend each."""
+    return order if order or not colour else frame[colour].unique(maintain_order=True).to_list()
+
+
 def rule(channel: str, at: float) -> Spec:
     """A dashed reference line across the chart, at `at` on axis `x` or `y`."""
     return {
@@ -81,6 +86,7 @@ def forest(
     With `dodge`, a label has several rows, one for each `colour`.
     """
     x = quantity(value, title, percent=percent, domain=domain)
+    order = _order(frame, colour, order)
     place = {"y": category(label, axis={"labelPadding": 10})}
     if colour and dodge:
         place["yOffset"] = category(colour)
@@ -173,6 +179,7 @@ def lines(
         across = quantity(x, x_title, percent=x_percent, domain=x_domain)
     else:
         across = category(x, title=x_title, axis={"labelAngle": 0, "labelOverlap": True})
+    order = _order(frame, colour, order)
     up = quantity(y, y_title, percent=percent, domain=domain)
     paint = {"color": colours(colour, order)} if colour else {}
     dash = {}

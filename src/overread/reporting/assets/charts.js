@@ -2,7 +2,6 @@
 // first, so that the page answers at once however many it holds.
 
 const NARROW = 520;
-const ERRORS_ONLY = 1;
 const drawn = new Map();
 const waiting = new Set();
 let working = false;
@@ -36,10 +35,9 @@ function fitted(spec, room) {
   // Labels on both sides need room, so such a chart is drawn wider than a phone and shrunk.
   const labelled = typeof spec.height === "object";
   const width = Math.max(labelled ? 460 : 300, room);
-  const autosize = { type: "fit-x", contains: "padding" };
   const text = JSON.stringify({ ...spec, data: undefined });
   const legends = room < NARROW ? text.replaceAll('"columns":4', '"columns":2') : text;
-  return { ...JSON.parse(legends), data: spec.data, width, autosize };
+  return { ...JSON.parse(legends), data: spec.data, width };
 }
 
 async function drawChart(figure) {
@@ -50,13 +48,17 @@ async function drawChart(figure) {
   const spec = { ...settings.specs[figure.dataset.spec] };
   if (state.rows) spec.data = { name: "rows", values: state.rows };
   const config = { ...settings.config, font: getComputedStyle(document.body).fontFamily };
-  const options = { config, actions: false, renderer: "svg", logLevel: ERRORS_ONLY };
+  const options = { config, actions: false, renderer: "svg" };
   plot.classList.toggle("wide", typeof spec.width === "object");
   // Holding the height keeps the page from jumping while the chart is replaced.
   plot.style.minHeight = `${plot.offsetHeight}px`;
   state.view?.finalize();
   try {
-    const { view } = await vegaEmbed(plot, fitted(spec, room), options);
+    const sized = fitted(spec, room);
+    // Set after compiling, because Vega-Lite warns needlessly about it on charts with rows.
+    const autosize = { type: "fit-x", contains: "padding" };
+    const patch = (compiled) => (sized === spec ? compiled : { ...compiled, autosize });
+    const { view } = await vegaEmbed(plot, sized, { ...options, patch });
     Object.assign(drawn.get(figure), { view, room });
   } catch (error) {
     plot.textContent = "This chart could not be drawn.";
