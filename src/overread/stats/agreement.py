@@ -1,0 +1,285 @@
+"""Chance-corrected agreement between readers, with intervals that respect patients.
+
+Ratings are integer codes with a row a case and a column a reader; -1 marks a gap. `levels`
+gives each code's position on the scale, in rising order.
+
+Every coefficient here is 1 - Do / De: observed disagreement over the disagreement that chance
+would give. They differ only in how they weigh cases and in what they call chance, so one
+linearisation gives all their standard errors.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from numba import njit
+
+from overread.arrays import Array, Floats, Ints
+from overread.results.estimate import Estimate
+from overread.stats import validation
+from overread.stats.proportions import exact_interval
+
+Weights = Literal["unweighted", "linear", "quadratic"]
+Metric = Literal["nominal", "ordinal", "interval"]
+
+_POWERS = {"unweighted": 0, "linear": 1, "quadratic": 2}
+_NO_PAIRS = "no case was rated twice"
+_NO_VARIETY = "every rating is the same, so chance alone explains the agreement"
+
+
+@njit(cache=True, nogil=True)
+def _margins(codes: Ints, categories: int) -> tuple[Floats, Floats, Floats]:
+    """Count each case's reads, and each category's use by case and by pairable rating."""
+    reads = np.zeros(codes.shape[0])
+    by_case = np.zeros(categories)
+    pairable = np.zeros(categories)
+    for case in range(codes.shape[0]):
+        count = 0
+        for reader in range(codes.shape[1]):
+            count += codes[case, reader] >= 0
+        reads[case] = count
+        share = 1.0 / max(count, 1)
+        for reader in range(codes.shape[1]):
+            code = codes[case, reader]
+            if code >= 0:
+                by_case[code] += share
+                pairable[code] += count > 1
+    return reads, by_case, pairable
+
+
+@njit(cache=True, nogil=True)
+def _case_means(codes: Ints, places: Floats, power: int, chance: Floats) -> tuple[Floats, Floats]:
+    """Give each case's mean distance between two of its ratings, and its mean of `chance`."""
+    observed = np.zeros(codes.shape[0])
+    expected = np.zeros(codes.shape[0])
+    seen = np.zeros(codes.shape[1])
+    for case in range(codes.shape[0]):
+        count, apart, by_chance = 0, 0.0, 0.0
+        for reader in range(codes.shape[1]):
+            code = codes[case, reader]
+            if code >= 0:
+                place = places[code]
+                for other in range(count):
+                    gap = abs(place - seen[other])
+                    apart += gap * gap if power == 2 else gap if power == 1 else 1.0 * (gap > 0)
+                seen[count] = place
+                by_chance += chance[code]
+                count += 1
+        observed[case] = 2 * apart / max(count * (count - 1), 1)
+        expected[case] = by_chance / max(count, 1)
+    return observed, expected
+
+
+@dataclass(frozen=True)
+class _Terms:
+    """Each case's observed and chance disagreement, with its weight in each (summing to 1).
+
+    `rarest` is the chance disagreement of the most unusual rating that anyone gave.
+    """
+
+    observed: Floats
+    observed_weight: Floats
+    expected: Floats
+    expected_weight: Floats
+    rarest: float
+
+
+def _places(levels: Floats) -> Floats:
+    """Spread the levels over 0 to 1, so that every distance is a share of the largest."""
+    return np.asarray((levels - levels[0]) / ((levels[-1] - levels[0]) or 1.0), dtype=np.float64)
+
+
+def _distance_from(shares: Floats, places: Floats, power: int) -> Floats:
+    """Give each category's mean distance from a rating drawn with these shares."""
+    if power == 0:
+        return 1 - shares
+    mean = float(shares @ places)
+    if power == 2:
+        squares = (places - mean) ** 2
+        return squares + float(shares @ squares)
+    return places * (2 * shares.cumsum() - 1) + mean - 2 * (shares * places).cumsum()
+
+
+def _coefficient(
+    terms: _Terms, patient: Array | None, level: float, method: str, shrink: float = 1.0
+) -> Estimate:
+    """Turn disagreements into 1 - `shrink` x Do / De, with its interval.
+
+    A Wald interval has no width when readers agree perfectly, and is too narrow when they
+    nearly do. So Do is treated as a proportion, given the Clopper-Pearson interval at the
+    sample size that reproduces the ratio's standard error (Korn and Graubard 1998).
+    """
+    paired = terms.observed_weight > 0
+    cases = units = int(np.count_nonzero(paired))
+    observed = float(terms.observed @ terms.observed_weight)
+    expected = float(terms.expected @ terms.expected_weight)
+    if expected < 1e-14:
+        return Estimate(math.nan, method=method, n=cases, note=_NO_VARIETY)
+    ratio = observed / expected
+    influence = terms.observed_weight * (terms.observed - observed)
+    influence -= terms.expected_weight * (terms.expected - expected) * (2 * ratio)
+    if (index := validation.patient_codes(patient, len(paired))) is not None:
+        influence = np.bincount(index, influence)
+        units = int(np.count_nonzero(np.bincount(index, paired)))
+    value = 1 - shrink * ratio
+    if units < 2:
+        return Estimate(value, method=method, n=cases, patients=units, note="only one patient")
+    variance = float(influence @ influence) * units / (units - 1)
+    # With a rare category the sample may hold no case on which all readers chose it, and then
+    # shows almost no variance. The upper limit allows for the pull of one such case.
+    unseen = ((2 * ratio * terms.rarest - observed) / units) ** 2
+    share = min(observed, 1.0)
+    spread = share * (1 - share)
+    sizes = [spread / v if spread * v > 1e-30 else units for v in (variance, max(variance, unseen))]
+    least, most = exact_interval(np.array([share, share]), np.array(sizes, np.float64), level)
+    return Estimate(
+        value,
+        max(1 - shrink * float(most[0]) / expected, min(value, -1.0)),
+        1 - shrink * float(least[1]) / expected,
+        method,
+        level,
+        n=cases,
+        patients=units,
+        se=math.sqrt(variance) / expected,
+    )
+
+
+def _checked(codes: Array, levels: Array | None) -> tuple[Ints, Floats]:
+    """Give the codes in the one layout that the kernels are compiled for, and their places."""
+    codes = np.ascontiguousarray(codes, dtype=np.int32)
+    top = int(codes.max(initial=0))
+    levels = np.arange(top + 1.0) if levels is None else np.asarray(levels, np.float64)
+    if top >= len(levels):
+        raise ValueError(f"A rating has code {top}, but there are {len(levels)} levels.")
+    return codes, _places(levels)
+
+
+def _pooled(
+    name: Literal["Fleiss", "Gwet"],
+    codes: Array,
+    patient: Array | None,
+    weights: Weights,
+    levels: Array | None,
+    confidence_level: float,
+) -> Estimate:
+    """Compute a coefficient in which every case counts once and readers share one margin."""
+    codes, places = _checked(codes, levels)
+    power, categories = _POWERS[weights], len(places)
+    method = f"{name}, {weights}"
+    reads, by_case, _ = _margins(codes, categories)
+    paired, rated = reads > 1, reads > 0
+    if not (pairs := np.count_nonzero(paired)):
+        return Estimate(math.nan, method=method, n=0, note=_NO_PAIRS)
+    shares = by_case / by_case.sum()
+    if name == "Fleiss" or categories == 1:
+        chance = _distance_from(shares, places, power)
+    else:
+        at_random = _distance_from(np.full(categories, 1 / categories), places, power).mean()
+        chance = 1 - (1 - at_random) * categories / (categories - 1) * (1 - shares)
+    observed, expected = _case_means(codes, places, power, chance)
+    rarest = float(chance[shares > 0].max())
+    terms = _Terms(observed, paired / pairs, expected, rated / np.count_nonzero(rated), rarest)
+    return _coefficient(terms, patient, confidence_level, method)
+
+
+def fleiss_kappa(
+    codes: Array,
+    patient: Array | None = None,
+    *,
+    weights: Weights = "unweighted",
+    levels: Array | None = None,
+    confidence_level: float = 0.95,
+) -> Estimate:
+    """Estimate Fleiss' kappa, in Gwet's form that allows gaps and weights.
+
+    Examples
+    --------
+    >>> round(fleiss_kappa([[0, 0, 0], [1, 1, 1], [0, 1, -1], [1, 1, 1]]).value, 3)
+    0.467
+    """
+    return _pooled("Fleiss", codes, patient, weights, levels, confidence_level)
+
+
+def gwet_ac(
+    codes: Array,
+    patient: Array | None = None,
+    *,
+    weights: Weights = "unweighted",
+    levels: Array | None = None,
+    confidence_level: float = 0.95,
+) -> Estimate:
+    """Estimate Gwet's AC1, or AC2 with weights.
+
+    It stays high when one category dominates, where kappa falls. It depends on the number of
+    categories, so pass `levels` if the scale has one above the highest code used.
+    """
+    return _pooled("Gwet", codes, patient, weights, levels, confidence_level)
+
+
+def krippendorff_alpha(
+    codes: Array,
+    patient: Array | None = None,
+    *,
+    metric: Metric = "nominal",
+    levels: Array | None = None,
+    confidence_level: float = 0.95,
+) -> Estimate:
+    """Estimate Krippendorff's alpha from the cases that have at least two ratings."""
+    codes, places = _checked(codes, levels)
+    method = f"Krippendorff, {metric}"
+    reads, _, pairable = _margins(codes, len(places))
+    if not (total := pairable.sum()):
+        return Estimate(math.nan, method=method, n=0, note=_NO_PAIRS)
+    shares = pairable / total
+    if metric == "ordinal":  # The ordinal metric is the interval metric on mid-ranks.
+        places = shares.cumsum() - shares / 2
+    power = 0 if metric == "nominal" else 2
+    chance = _distance_from(shares, places, power)
+    observed, expected = _case_means(codes, places, power, chance)
+    weight = reads * (reads > 1) / total
+    terms = _Terms(observed, weight, expected, weight, float(chance[shares > 0].max()))
+    return _coefficient(terms, patient, confidence_level, method, shrink=1 - 1 / float(total))
+
+
+def cohen_kappa(
+    first: Array,
+    second: Array,
+    patient: Array | None = None,
+    *,
+    weights: Weights = "unweighted",
+    levels: Array | None = None,
+    confidence_level: float = 0.95,
+) -> Estimate:
+    """Estimate Cohen's kappa for two readers, or one reader twice, on the cases that both rated."""
+    (a, b), places = _checked(np.array([first, second], np.int32), levels)
+    power, method = _POWERS[weights], f"Cohen, {weights}"
+    both = (a | b) >= 0
+    if not (cases := np.count_nonzero(both)):
+        return Estimate(math.nan, method=method, n=0, note=_NO_PAIRS)
+    if cases < len(both):
+        a, b, patient = a[both], b[both], None if patient is None else np.asarray(patient)[both]
+    a, b = a.astype(np.intp), b.astype(np.intp)
+    shares_a, shares_b = (np.bincount(x, minlength=len(places)) / cases for x in (a, b))
+    from_a, from_b = (_distance_from(x, places, power) / 2 for x in (shares_a, shares_b))
+    observed = np.abs(places[a] - places[b]) ** power if power else (a != b).astype(np.float64)
+    weight = np.full(cases, 1 / cases)
+    rarest = float((from_a + from_b)[shares_a + shares_b > 0].max())
+    terms = _Terms(observed, weight, from_b[a] + from_a[b], weight, rarest)
+    return _coefficient(terms, patient, confidence_level, method)
+
+
+def percent_agreement(
+    codes: Array, patient: Array | None = None, *, confidence_level: float = 0.95
+) -> Estimate:
+    """Estimate how often two readers of one case give exactly the same rating."""
+    codes, places = _checked(codes, None)
+    paired = _margins(codes, len(places))[0] > 1
+    method = "exact matches among pairs of reads"
+    if not (pairs := np.count_nonzero(paired)):
+        return Estimate(math.nan, method=method, n=0, note=_NO_PAIRS)
+    # With no allowance for chance, De is 1 and the coefficient is the plain share.
+    observed = _case_means(codes, places, 0, places)[0]
+    terms = _Terms(observed, paired / pairs, np.ones(len(paired)), paired / pairs, 0.0)
+    share = _coefficient(terms, patient, confidence_level, method)
+    return replace(share, low=max(share.low, 0.0))
