@@ -41,6 +41,8 @@ class ChunkRunner:
             if run == self._cache.run or self._holds(value, run, (position, index), paths):
                 outcomes[position].values[index] = value
         self._drop_partial_batches(outcomes)
+        for outcome in outcomes:
+            outcome.reused = frozenset(outcome.values)
         new = {slot: key for slot, key in keys.items() if slot[1] not in outcomes[slot[0]].values}
         outcomes = self._workers.call(compute, paths, outcomes, self._jobs, self._frame)
         self._cache.put(

@@ -33,6 +33,8 @@ class Column:
         The name of each column of `values`, if the job gives numbers by name.
     failures
         By row, why the job failed on an image that was read.
+    reused
+        How many values came from the cache.
     """
 
     def __init__(self, count: int) -> None:
@@ -40,6 +42,7 @@ class Column:
         self.names: tuple[str, ...] = ()
         self.done: Bools = np.zeros(count, dtype=bool)
         self.failures: dict[int, str] = {}
+        self.reused = 0
         self._shaped = False
 
     def set(self, row: int, value: Value) -> None:
@@ -90,6 +93,7 @@ def gather(outcomes: Iterable[Outcome], count: int, jobs: int) -> Gathered:
         rows.append((outcome.sha256, outcome.error, *header))
         for index, value in outcome.values.items():
             columns[index].set(row, value)
+            columns[index].reused += index in outcome.reused
         for index, reason in outcome.failures.items():
             columns[index].failures[row] = reason
         if len(rows) == _ROWS_A_BLOCK:

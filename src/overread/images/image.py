@@ -21,6 +21,17 @@ class ImageError(InputError):
     """One image cannot be processed. A run over many images lists it and goes on."""
 
 
+def parse_frame(given: str | int) -> Frame:
+    """Check the choice of a frame, as it is typed or passed."""
+    text = str(given).lower()
+    for name in ("first", "middle", "last"):
+        if text == name:
+            return name
+    if not text.isdecimal():
+        raise InputError(f"--frame must be first, middle, last or a position from 0, not {given}.")
+    return int(text)
+
+
 @dataclass(frozen=True, slots=True)
 class Header:
     """What a file says before its pixels are decoded. Only DICOM fills the optional fields.
@@ -112,6 +123,10 @@ class Image:
                 self._change(form) if self._change else self.tones.apply(self.stored, form)
             )
         return self._forms[form]
+
+    def copy_of(self, form: Form) -> Pixels:
+        """Give a form as an array of the caller's own."""
+        return self.form(form).copy() if self._change else self.tones.apply(self.stored, form)
 
     def altered(self, change: Callable[[Pixels], Pixels]) -> "Image":
         """Give this image with `change` applied to whichever form is asked for.

@@ -71,6 +71,8 @@ class Outcome:
         Why the file could not be read, if so; it then has no header and no values.
     values, failures
         By the job's position: its value, or why it failed on this image.
+    reused
+        The positions of the jobs whose values came from the cache.
     """
 
     sha256: str | None = None
@@ -79,6 +81,7 @@ class Outcome:
     error: str | None = None
     values: dict[int, Value] = field(default_factory=dict)
     failures: dict[int, str] = field(default_factory=dict)
+    reused: frozenset[int] = frozenset()
 
 
 def identify(paths: Sequence[Path]) -> list[Outcome]:

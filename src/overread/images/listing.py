@@ -10,17 +10,18 @@ import polars as pl
 
 from overread.errors import InputError
 from overread.images.reading import SIGNATURE_BYTES, format_of
+from overread.tables.names import listed
 from overread.tables.reading import Source, Table, read_table
 
 _SUFFIXES = {".bmp", ".dcm", ".dicom", ".ima", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 _NOT_IMAGES = {"dicomdir", "__macosx", "thumbs.db", "desktop.ini"}
-_FILE_COLUMNS = (
-    *("file", "path", "filepath", "imagepath", "imagefile", "dicompath"),
-    *("filename", "imagename", "image", "imageindex"),
-)
 _SPLITS = {"train", "training", "val", "valid", "validation", "dev", "tune", "test", "testing"}
 # More sub-folders than this are patients or studies, not classes.
 _MAX_CLASSES = 50
+
+
+class NoFiles(InputError):
+    """A table was read, but it leads to no image file."""
 
 
 @dataclass(frozen=True)
@@ -67,12 +68,11 @@ def list_images(images: Source, *, role: str = "images") -> Listing:
 
 
 def _manifest(table: Table, folder: Path) -> Listing:
-    plain = {"".join(filter(str.isalnum, name.lower())): name for name in table.frame.columns}
-    column = next((plain[name] for name in _FILE_COLUMNS if name in plain), None)
+    column = table.usual("file")
     if column is None:
-        raise InputError(
+        raise NoFiles(
             f"{table.name} has no column of image files. Name one 'file'; its columns are "
-            f"{', '.join(table.frame.columns)}."
+            f"{listed(table.frame.columns)}."
         )
     files = tuple(table.text(column).to_list())
     for row, file in enumerate(files):
@@ -80,7 +80,7 @@ def _manifest(table: Table, folder: Path) -> Listing:
             raise table.error(row, f"column '{column}' is empty. Name a file or remove the row.")
     paths = tuple(folder / file.replace("\\", "/") for file in files)
     if not any(os.path.isfile(path) for path in paths):  # noqa: PTH113 (never raises)
-        raise InputError(
+        raise NoFiles(
             f"None of the files in {table.name} exists; the first would be {paths[0]}. "
             "Paths are taken relative to the table's own folder."
         )
