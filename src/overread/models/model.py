@@ -21,7 +21,10 @@ from overread.tables.names import listed
 
 FORMS: tuple[Form, ...] = get_args(Form)
 # Further values of a card's `input`: functions from an Image to what the steps start from.
-READERS: dict[str, str] = {}
+READERS = {
+    "biovil": "overread.models.catalogue.readers:biovil",
+    "xraydar": "overread.models.catalogue.readers:xraydar",
+}
 
 
 @dataclass(frozen=True)
