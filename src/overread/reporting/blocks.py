@@ -1,6 +1,7 @@
 """The parts that a report is made of. The page and every export draw the same parts."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import polars as pl
@@ -27,6 +28,7 @@ class Bullets:
 
     items: tuple[str, ...]
     numbered: bool = False
+    style: Literal["plain", "small"] = "plain"
 
 
 @dataclass(frozen=True)
@@ -110,13 +112,15 @@ class Sliders:
 class View:
     """A block that is filled with those `rows` whose `keys` match the reader's choices.
 
-    A chart takes them as its data. A table takes the columns that its own, empty frame has.
-    Views that share one frame share one copy of it in the page.
+    A chart takes them as its data. A table maps each heading in `columns` to the column of
+    `rows` that fills it, and leaves out any that is empty. Views that share one frame share one
+    copy of it in the page.
     """
 
     block: Table | Chart | Sliders
     rows: pl.DataFrame
     keys: tuple[str, ...]
+    columns: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +129,8 @@ class Explorer:
 
     `choices` has a text column for each menu and a row for each combination on offer, the
     opening one first. A menu offers what the menus before it leave. Exports go through every
-    value of the menus in `exported`, and hold the others at their first.
+    value of the menus in `exported`, and hold the others at their first. Explorers that share
+    one `choices` frame move together.
     """
 
     choices: pl.DataFrame

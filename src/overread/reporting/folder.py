@@ -9,11 +9,11 @@ import polars as pl
 from overread.errors import InputError
 from overread.reporting import bundle
 from overread.reporting.csv_files import csv_bytes
+from overread.reporting.document import REPORT, pages_and_sections
 from overread.reporting.owned_files import recover, refuse_others, replace_files, written
 from overread.results import stored
 from overread.results.results import Results
 
-REPORT = "report.html"
 EXPORTS = "exports/"
 _FRAMES = ("metrics", "comparisons", "leaderboard", "checks")
 
@@ -29,11 +29,7 @@ def check_folder(
     if out is None:
         return
     folder = Path(out)
-    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
-    if not nearest.is_dir():
-        raise InputError(f"{nearest} is a file, not a folder. Give --out a folder.")
-    if not os.access(nearest, os.W_OK | os.X_OK):
-        raise InputError(f"{nearest} cannot be written to. Choose another folder with --out.")
+    check_writable(folder)
     own = (folder.resolve(), folder.resolve() / stored.FILE_NAME)
     if any(Path(source).resolve() in own for source in inputs):
         raise InputError(
@@ -47,19 +43,26 @@ def check_folder(
     bundle.prepare()
 
 
+def check_writable(folder: Path) -> None:
+    """Refuse a path at which no folder can be written."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file, not a folder. Give --out a folder.")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"{nearest} cannot be written to. Choose another folder with --out.")
+
+
 def save(results: Results, folder: Path) -> Path:
     """Replace the results in `folder`, all together or not at all, and give the report's path."""
-    from overread.reporting.document import pages
-
+    check_writable(folder)
     bundle.prepare()
     frames = {f"{name}.csv": getattr(results, name) for name in _FRAMES}
     frames |= {f"tables/{name}.csv": t for name, t in results.tables.items() if t.width}
     private = {f"private/{name}": content for name, content in results.private.items()}
     files = {name: _encoded(content) for name, content in (frames | private).items()}
     files[stored.FILE_NAME] = stored.dumps(results)
-    files |= {name: _encoded(content) for name, content in pages(results).items()}
-    if os.path.lexists(folder) and not folder.is_dir():
-        check_folder(folder)
+    pages, _ = pages_and_sections([results])
+    files |= {name: page.encode() for name, page in pages.items()}
     replace_files(folder, files)
     return folder / REPORT
 

@@ -3,13 +3,14 @@
 import math
 import re
 from collections.abc import Callable, Iterable
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 import polars as pl
 
 from overread.reporting.glossary import TERMS
 
 EMPTY = "\N{EN DASH}"
+EVERYONE = "All patients"
 
 Value = float | None
 Style = Callable[[Value], str]
@@ -62,6 +63,16 @@ def score(value: Value) -> str:
     return f"{value:z.10g}" if text == "1" or "e+" in text else text
 
 
+def signed(style: Style) -> Style:
+    """Give a style for differences: `+0.012`, or `+1.2` for percentage points."""
+
+    def write(value: Value) -> str:
+        text = style(value).removesuffix("%")
+        return f"+{text}" if _known(value) and value > 0 else text
+
+    return write
+
+
 def p_value(value: Value) -> str:
     """Write a p value; it is never shown as zero."""
     if not _known(value):
@@ -92,12 +103,24 @@ def style_of(metric: str) -> Style:
 
 
 def with_shown(frame: pl.DataFrame, value: str = "estimate", metric: str = "") -> pl.DataFrame:
-    """Add `shown`: `value` with `low` and `high`, written as suits each row's metric."""
+    """Add `shown`: `value` with `low` and `high`, written as suits each row's metric.
+
+    A value named `difference` is written with its sign.
+    """
     metrics = [metric] * frame.height if metric else frame["metric"].to_list()
     styles = {name: style_of(name) for name in set(metrics)}
+    if value == "difference":
+        styles = {name: signed(style) for name, style in styles.items()}
     columns = (frame[name].to_list() for name in (value, "low", "high"))
     shown = [interval(v, a, b, styles[m]) for m, v, a, b in zip(metrics, *columns, strict=True)]
     return frame.with_columns(shown=pl.Series(shown, dtype=pl.String))
+
+
+def written(values: pl.Series, style: Callable[[Any], str]) -> pl.Series:
+    """Write a whole column, calling `style` once for each distinct value."""
+    distinct = values.unique()
+    texts = pl.Series([style(value) for value in distinct], dtype=pl.String)
+    return values.replace_strict(distinct, texts, return_dtype=pl.String) if len(values) else texts
 
 
 def sentence_case(code: str) -> str:
@@ -127,6 +150,13 @@ def operating_point_name(point: str | None) -> str:
             "argmax": "the top class",
         }.get(kind, rule)
     return f"{name}, fixed on {site}" if site else name
+
+
+def subgroup_name(subgroup: str | None) -> str:
+    """Write `sex=F & age=<18` as `sex: F, age: <18`."""
+    if subgroup in (None, "all"):
+        return EVERYONE
+    return ", ".join(part.replace("=", ": ", 1) for part in str(subgroup).split(" & "))
 
 
 def plural(amount: int, noun: str, many: str = "") -> str:

@@ -17,9 +17,10 @@ from markupsafe import Markup
 
 from overread import __version__
 from overread.reporting import bundle, theme
-from overread.reporting.blocks import Chart, Explorer, Picture, Section, Table, View
+from overread.reporting.blocks import Chart, Explorer, Picture, Section, View
 from overread.reporting.formats import EMPTY, number, sentence_case
-from overread.reporting.views import filled
+from overread.reporting.views import filled, headed
+from overread.results.stored import frame_json
 
 _SCRIPTS = ("charts.js", "sliders.js", "explorer.js", "main.js")
 _FIGURE = re.compile(rf"[-+<>≥≤\N{{MINUS SIGN}}]?[\d.∞][\d.,%e+-]*( ?[(*†].*| to .*)?|{EMPTY}")
@@ -27,7 +28,7 @@ _FIGURE = re.compile(rf"[-+<>≥≤\N{{MINUS SIGN}}]?[\d.∞][\d.,%e+-]*( ?[(*�
 
 @dataclass(frozen=True)
 class Part:
-    """The sections on one set of results. A page of one part does not show its title."""
+    """The sections on one set of results."""
 
     title: str
     sections: Sequence[Section]
@@ -37,7 +38,7 @@ def render(
     title: str, sections: Sequence[Section], *, subtitle: str = "", compact: bool = False
 ) -> str:
     """Give a stand-alone page. A `compact` one is a form to print: no contents, smaller type."""
-    return render_parts(title, [Part(title, sections)], subtitle=subtitle, compact=compact)
+    return render_parts(title, [Part("", sections)], subtitle=subtitle, compact=compact)
 
 
 def render_parts(
@@ -98,7 +99,7 @@ class _Store:
     def packed(self) -> Iterator[str]:
         """Give each frame by columns, compressed; the script unpacks one when it is needed."""
         for frame in self.frames.values():
-            content = frame.select(pl.all().implode()).write_json().encode()
+            content = frame_json(frame).encode()
             yield base64.b64encode(gzip.compress(content, 2, mtime=0)).decode()
 
 
@@ -119,8 +120,7 @@ def _opening(explorer: Explorer) -> dict[str, str]:
 
 
 def _view_figures(view: View) -> list[bool]:
-    assert isinstance(view.block, Table)
-    return figure_columns(view.rows.select(pl.selectors.by_name(view.block.frame.columns)))
+    return figure_columns(headed(view, view.rows))
 
 
 def asset(name: str) -> str:

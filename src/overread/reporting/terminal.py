@@ -10,7 +10,7 @@ from pathlib import Path
 
 import polars as pl
 
-from overread.reporting.folder import REPORT
+from overread.reporting.document import REPORT
 from overread.reporting.formats import plural
 from overread.results.results import Results
 

@@ -1,6 +1,6 @@
-"""Filling an explorer's views in Python, as the page's script does in the browser."""
+"""Making an explorer's views, and filling them in Python as the page's script does."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -8,25 +8,70 @@ import polars as pl
 from overread.reporting.blocks import Chart, Explorer, Sliders, Table, View
 from overread.reporting.charts import values
 
+Choice = Mapping[str, str]
 
-def filled(view: View, choice: Mapping[str, str]) -> Table | Chart | None:
+
+def table_view(
+    name: str,
+    title: str,
+    rows: pl.DataFrame,
+    keys: tuple[str, ...],
+    columns: Mapping[str, str],
+    caption: str = "",
+    *,
+    folded: bool = False,
+) -> View:
+    """Make the view of a table; `columns` maps each heading to a column of `rows`."""
+    return View(Table(name, title, pl.DataFrame(), caption, folded), rows, keys, columns)
+
+
+def offered(rows: pl.DataFrame, *menus: str) -> pl.DataFrame:
+    """Give the combinations of `menus` that `rows` has, as an explorer's `choices`."""
+    return rows.select(menus).unique(maintain_order=True)
+
+
+def headed(view: View, rows: pl.DataFrame) -> pl.DataFrame:
+    """Put a table view's headings on some of its rows."""
+    return pl.DataFrame({heading: rows[column] for heading, column in view.columns.items()})
+
+
+def without_empty_columns(frame: pl.DataFrame) -> pl.DataFrame:
+    """Leave out the columns that have nothing to show."""
+    return pl.DataFrame([column for column in frame if column.null_count() < len(column)])
+
+
+def filled(view: View, choice: Choice) -> Table | Chart | None:
     """Give the view's block for one setting of the menus, or None if it has no rows there."""
     rows = view.rows.filter(*(pl.col(key) == choice[key] for key in view.keys), True)
     block = view.block
-    if rows.is_empty() or isinstance(block, Sliders):
+    if rows.is_empty():
         return None
     if isinstance(block, Table):
-        cells = rows.select(pl.selectors.by_name(block.frame.columns))
-        return replace(block, frame=cells.select(c for c in cells if c.null_count() < len(c)))
-    return replace(block, spec={**block.spec, "data": values(rows)})
+        return replace(block, frame=without_empty_columns(headed(view, rows)))
+    if isinstance(block, Sliders):
+        block = block.chart
+        stated = pl.col("stated").str.split(" ").list.first().cast(pl.Float64)
+        rows = rows.sort("opening", descending=True, maintain_order=True)[:1]
+        rows = rows.select("sensitivity", "specificity", prevalence=pl.coalesce(stated, "observed"))
+    return replace(block, spec={**block.spec, "data": {"name": "rows", **values(rows)}})
 
 
-def settings(explorer: Explorer, wanted: Mapping[str, list[str]]) -> Iterator[dict[str, str]]:
-    """Go through the settings to export. `wanted` picks values for any menu that it names."""
+def settings(
+    explorer: Explorer, wanted: Mapping[str, Sequence[str]], *, every: bool = True
+) -> pl.DataFrame:
+    """Give the settings to export. `wanted` picks values for any menu that it names."""
     choices = explorer.choices
-    for menu in choices.columns:
-        if wanted.get(menu):
-            choices = choices.filter(pl.col(menu).is_in(wanted[menu]))
-    varied = [menu for menu in choices.columns if menu in explorer.exported or wanted.get(menu)]
-    distinct = choices.unique(varied, keep="first", maintain_order=True) if varied else choices[:1]
-    return distinct.iter_rows(named=True)
+    named = [menu for menu in choices.columns if wanted.get(menu)]
+    choices = choices.filter(*(pl.col(menu).is_in(list(wanted[menu])) for menu in named), True)
+    varied = [m for m in choices.columns if m in named or (every and m in explorer.exported)]
+    return choices.unique(varied, keep="first", maintain_order=True) if varied else choices[:1]
+
+
+def each_filled(view: View, chosen: pl.DataFrame) -> Iterator[tuple[Choice, Table | Chart]]:
+    """Fill a view once for each setting in `chosen` that makes a difference to it."""
+    keys = list(view.keys)
+    rows = view.rows.join(chosen.select(keys), on=keys, how="semi", maintain_order="left")
+    for key, part in rows.group_by(keys, maintain_order=True):
+        choice = dict(zip(keys, key, strict=True))
+        if block := filled(replace(view, rows=part), choice):
+            yield choice, block

@@ -43,8 +43,8 @@ def dumps(results: Results) -> bytes:
         name: json.dumps(_plain(value), ensure_ascii=False, allow_nan=False)
         for name, value in head.items()
     }
-    members |= {name: _frame_json(getattr(results, name)) for name in _FRAMES}
-    members["tables"] = _object({name: _frame_json(t) for name, t in results.tables.items()})
+    members |= {name: frame_json(getattr(results, name)) for name in _FRAMES}
+    members["tables"] = _object({name: frame_json(t) for name, t in results.tables.items()})
     return f"{_object(members)}\n".encode()
 
 
@@ -118,7 +118,8 @@ def _object(members: Mapping[str, str]) -> str:
     return "{\n" + ",\n".join(lines) + "\n}"
 
 
-def _frame_json(frame: pl.DataFrame) -> str:
+def frame_json(frame: pl.DataFrame) -> str:
+    """Write a frame by columns, with each distinct text stored once."""
     return _object({column.name: _column_json(column) for column in frame})
 
 

@@ -35,9 +35,10 @@ function fitted(spec, room) {
   // Labels on both sides need room, so such a chart is drawn wider than a phone and shrunk.
   const labelled = typeof spec.height === "object";
   const width = Math.max(labelled ? 460 : 300, room);
+  const shape = spec.usermeta?.aspect ? { height: width * spec.usermeta.aspect } : {};
   const text = JSON.stringify({ ...spec, data: undefined });
   const legends = room < NARROW ? text.replaceAll('"columns":4', '"columns":2') : text;
-  return { ...JSON.parse(legends), data: spec.data, width };
+  return { ...JSON.parse(legends), data: spec.data, width, ...shape };
 }
 
 async function drawChart(figure) {

@@ -1,6 +1,7 @@
 // Menus, and the views that follow them.
 
 const frames = new Map();
+const linked = {};
 
 function frame(index) {
   if (!frames.has(index)) frames.set(index, unpack(document.querySelectorAll(".frame")[index]));
@@ -12,8 +13,9 @@ async function unpack(script) {
   const bytes = new Uint8Array(text.length);
   for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  const [columns] = await new Response(stream).json();
-  return columns;
+  const columns = Object.entries(await new Response(stream).json());
+  const plain = ({ levels, values }) => (levels ? values.map((code) => levels[code] ?? null) : values);
+  return Object.fromEntries(columns.map(([name, column]) => [name, plain(column)]));
 }
 
 function matching(columns, keys, choice) {
@@ -45,9 +47,9 @@ function tableCell(value, isFigure) {
 function fillTable(view, rows) {
   const figures = JSON.parse(view.dataset.figures);
   const columns = JSON.parse(view.dataset.columns)
-    .map((name, at) => [name, figures[at]])
+    .map(([title, name], at) => [name, figures[at], title])
     .filter(([name]) => rows.some((row) => row[name] !== null));
-  const heading = ([name, isFigure]) => element("th", { scope: "col", className: isFigure ? "n" : "" }, name);
+  const heading = ([, isFigure, title]) => element("th", { scope: "col", className: isFigure ? "n" : "" }, title);
   const line = (row) => element("tr", {}, ...columns.map(([name, isFigure]) => tableCell(row[name], isFigure)));
   view.querySelector("table").replaceChildren(
     element("thead", {}, element("tr", {}, ...columns.map(heading))),
@@ -68,7 +70,8 @@ async function startExplorer(explorer) {
   const choices = await frame(explorer.dataset.frame);
   const menus = [...explorer.querySelectorAll(".menus select")];
   // What the reader last picked comes back as soon as the other menus allow it again.
-  const picked = {};
+  const { picked, followers } = (linked[explorer.dataset.frame] ??= { picked: {}, followers: [] });
+  followers.push(follow);
 
   async function follow() {
     const choice = {};
@@ -88,7 +91,7 @@ async function startExplorer(explorer) {
   for (const menu of menus) {
     menu.addEventListener("change", () => {
       picked[menu.name] = menu.value;
-      follow();
+      for (const follower of followers) follower();
     });
   }
   await follow();

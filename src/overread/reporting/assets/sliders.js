@@ -39,12 +39,13 @@ function press(dial, value) {
   }
 }
 
-// `points` run from the lowest threshold up. One that is an operating point has its `point` name,
+// `points` run from the lowest threshold up. One that is an operating point has its `names`,
 // and `opening` marks the one to start on.
 function setSliders(view, points) {
   const [thresholdDial, prevalenceDial] = view.querySelectorAll(".dial");
   const [threshold, prevalence, typed] = view.querySelectorAll("input");
-  const { observed, stated } = points[0];
+  const { observed } = points[0];
+  const stated = points[0].stated?.split(" ").map(Number) ?? [];
   const stops = [...new Set([...PREVALENCES, observed, ...stated])].sort((a, b) => a - b);
   let at = Math.max(0, points.findIndex((point) => point.opening));
   // The reader's own prevalence survives a change of model, but not of finding or dataset.
@@ -88,7 +89,7 @@ function setSliders(view, points) {
   Object.assign(prevalence, { max: stops.length - 1, oninput: () => choosePrevalence(stops[prevalence.value]) });
   typed.oninput = () => typed.valueAsNumber > 0 && typed.valueAsNumber < 100 && choosePrevalence(typed.valueAsNumber / 100);
   if (view.own?.observed !== observed) typed.value = "";
-  presets(thresholdDial, points.flatMap((point, index) => (point.names ?? []).map((name) => [name, index])), chooseThreshold);
+  presets(thresholdDial, points.flatMap((point, index) => (point.names?.split("\n") ?? []).map((name) => [name, index])), chooseThreshold);
   presets(prevalenceDial, [["As in this data", observed], ...stated.map((value) => [percent(value), value])], choosePrevalence);
   show();
 }

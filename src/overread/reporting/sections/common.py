@@ -19,7 +19,7 @@ def opening(results: Results) -> Section:
     blocks: list[Block] = [Text(sentence, "lead") for sentence in results.summary[:1]]
     if results.summary[1:]:
         blocks.append(Bullets(results.summary[1:]))
-    return Section("Summary", (*blocks, *_flags(results.checks)))
+    return Section("Summary", (*blocks, *flags(results.checks)))
 
 
 def closing(results: Results) -> list[Section]:
@@ -31,7 +31,8 @@ def closing(results: Results) -> list[Section]:
     ]
 
 
-def _flags(checks: pl.DataFrame) -> Iterator[Block]:
+def flags(checks: pl.DataFrame) -> Iterator[Block]:
+    """Give a notice for each kind of check that was flagged, or one that says that none was."""
     flagged = checks.filter(status="flagged")
     for (code,), rows in flagged.group_by("code", maintain_order=True):
         messages = rows["message"].drop_nulls().unique(maintain_order=True).to_list()

@@ -1,0 +1,1 @@
+"""The sections of a report on an evaluation, one module each."""

@@ -1,0 +1,63 @@
+"""Mutually exclusive classes: overall agreement, the confusion matrix, and each class."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from overread.reporting import charts
+from overread.reporting.blocks import Chart, Explorer, Section, Table, View
+from overread.reporting.formats import count, metric_name, written
+from overread.reporting.sections.evaluation_parts.study import ALL_CLASSES, Study, distinct
+from overread.reporting.views import offered, table_view
+
+_MENUS = ("dataset", "model")
+_MOST_CLASSES_DRAWN = 40
+
+
+def section(study: Study) -> Section:
+    """Show how cases were sorted into classes."""
+    overall = study.whole.filter(finding=ALL_CLASSES)
+    by_class = study.whole.filter(pl.col("prevalence").is_null(), operating_point="argmax")
+    if overall.is_empty() or by_class.is_empty():
+        return Section("Classes", ())
+    wide, columns = _by_metric(overall, _MENUS)
+    about = {"Dataset": "dataset"} if len(study.datasets) > 1 else {}
+    frame = wide.select(**about, Model="model", **columns)
+    caption = f"The majority baseline always names the commonest class. {study.intervals}"
+    rows, columns = _by_metric(by_class, (*_MENUS, "finding"))
+    columns = {"Class": "finding", "Cases": "positives", **columns}
+    each = table_view("each-class", "Class by class", rows, _MENUS, columns, study.intervals)
+    explorer = Explorer(offered(rows, *_MENUS), (*_confusion(study), each), exported=_MENUS)
+    return Section("Classes", (Table("classes", "All classes together", frame, caption), explorer))
+
+
+def _by_metric(rows: pl.DataFrame, keys: tuple[str, ...]) -> tuple[pl.DataFrame, dict[str, str]]:
+    metrics = distinct(rows, "metric")
+    wide = rows.group_by(keys, maintain_order=True).agg(
+        pl.col("positives").filter(pl.col("metric") == "sensitivity").first(),
+        *(pl.col("shown").filter(pl.col("metric") == m).first().alias(m) for m in metrics),
+    )
+    return wide, {metric_name(metric): metric for metric in metrics}
+
+
+def _confusion(study: Study) -> Iterator[View]:
+    rows = study.table("confusion")
+    if rows is None or len(study.findings) > _MOST_CLASSES_DRAWN:
+        return
+    share = pl.col("count") / pl.col("count").sum().over(*_MENUS, "truth")
+    rows = rows.with_columns(share=share.fill_nan(0).round(4), cases=written(rows["count"], count))
+    spec = charts.heat_map(
+        rows.clear(),
+        x="predicted",
+        y="truth",
+        value="share",
+        text="cases",
+        x_title="The model's class",
+        y_title="Reference standard",
+        domain=(0, 1),
+    )
+    spec["height"] = {"step": 34}
+    for layer in spec["layer"]:
+        layer["encoding"]["x"]["sort"] = layer["encoding"]["y"]["sort"] = distinct(rows, "truth")
+    caption = "Counts of cases. Darker cells hold more of their row; the diagonal is right."
+    yield View(Chart("confusion", "Confusion matrix", spec, caption), rows, _MENUS)

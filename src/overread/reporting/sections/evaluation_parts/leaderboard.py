@@ -1,0 +1,164 @@
+"""The leaderboard: a ranking, and heat maps by finding and by dataset."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from overread.reporting import charts
+from overread.reporting.blocks import Block, Bullets, Chart, Explorer, Section, Text, View
+from overread.reporting.formats import EVERYONE, with_shown, written
+from overread.reporting.sections.evaluation_parts.study import (
+    POOLED,
+    Study,
+    distinct,
+    measure_forest,
+    position,
+    with_measure,
+)
+from overread.reporting.views import offered, table_view
+
+_MENUS = ("dataset", "finding", "subgroup", "metric")
+_VIEWS = {"shared": "Mean of shared findings", "attempted": "Mean of all attempted (no rank)"}
+_MEANS = {
+    "auroc": None,
+    "auprc": None,
+    "specificity": "sensitivity=0.95",
+    "ppv": "sensitivity=0.95",
+}
+
+
+def section(study: Study) -> Section:
+    """Rank the models, if there are several."""
+    if len(study.models) < 2 or study.measures.is_empty():
+        return Section("Leaderboard", ())
+    board = _board(study)
+    means = _means(study, board)
+    choices = offered(pl.concat([rows.select(_MENUS) for rows in (means, study.measures)]), *_MENUS)
+    choices = choices.sort(
+        position("dataset", [POOLED, *study.datasets]),
+        position("finding", distinct(choices, "finding")),
+        pl.col("subgroup") != EVERYONE,
+        maintain_order=True,
+    )
+    views = (_standings(study, board), *_forests(study, means), *_heat_maps(study, means))
+    blocks: list[Block] = [
+        Text(
+            "Models are ranked on the findings that all of them can score, and on the cases that "
+            "they share. Where their plausible ranks overlap, the data cannot put them in order."
+        )
+    ]
+    notes = study.results.details.get("leaderboard_notes", ())
+    if notes := tuple(note for note in notes if note not in study.results.summary):
+        blocks.append(Bullets(notes))
+    return Section("Leaderboard", (*blocks, Explorer(choices, views, exported=("dataset",))))
+
+
+def _board(study: Study) -> pl.DataFrame:
+    board = study.named(study.results.leaderboard)
+    if len(study.datasets) == 1 and study.datasets[0] in board["dataset"]:
+        board = board.filter(pl.col("dataset") != POOLED)
+    trained = study.metrics.filter("trained").select("dataset", "model", "trained").unique()
+    name = written(board["view"], lambda view: _VIEWS.get(view, f"Mean of shared findings, {view}"))
+    return (
+        board.with_columns(finding=name)
+        .join(trained, on=["dataset", "model"], how="left", maintain_order="left")
+        .sort(position("view", ["shared"]), "rank", nulls_last=True, maintain_order=True)
+    )
+
+
+def _mean(board: pl.DataFrame, metric: str) -> pl.DataFrame:
+    column = f"mean_{metric}"
+    return with_shown(
+        board.with_columns(
+            estimate=column,
+            low=f"{column}_low",
+            high=f"{column}_high",
+            metric=pl.lit(metric),
+            operating_point=pl.lit(_MEANS[metric], pl.String),
+        )
+    )
+
+
+def _means(study: Study, board: pl.DataFrame) -> pl.DataFrame:
+    rows = pl.concat(_mean(board, metric) for metric in _MEANS).drop_nulls("estimate")
+    counted = pl.format("{} ({})", "model", "findings")
+    label = pl.when(pl.col("view") == "attempted").then(counted).otherwise("model")
+    return study.ready(with_measure(rows).with_columns(label=label), "label")
+
+
+def _standings(study: Study, board: pl.DataFrame) -> View:
+    low, high = pl.col("rank_low"), pl.col("rank_high")
+    span = (
+        pl.when(low == high).then(low.cast(pl.String)).otherwise(pl.format("{} to {}", low, high))
+    )
+    rows = board.select(
+        *_MENUS[:3],
+        "rank",
+        "findings",
+        "wins",
+        "note",
+        span=span,
+        model=pl.when("trained").then(pl.col("model") + " †").otherwise("model"),
+    ).with_columns(
+        pl.when(board[f"mean_{metric}"].is_not_null())
+        .then(_mean(board, metric)["shown"])
+        .alias(metric)
+        for metric in _MEANS
+    )
+    columns = {
+        "Model": "model",
+        "Rank": "rank",
+        "Plausible ranks": "span",
+        "Findings": "findings",
+        "Wins": "wins",
+        "Mean AUROC": "auroc",
+        "Mean AUPRC": "auprc",
+        "Specificity at 95% sensitivity": "specificity",
+        "PPV at 95% sensitivity": "ppv",
+        "Note": "note",
+    }
+    caption = f"A model wins a finding by the highest AUROC + AUPRC. {study.footnote}"
+    return table_view("leaderboard", "Standings", rows, _MENUS[:3], columns, caption)
+
+
+def _forests(study: Study, means: pl.DataFrame) -> Iterator[View]:
+    caption = "Overlapping intervals do not prove a tie; see the paired comparisons."
+    spec = measure_forest(means, "label", title="'Mean ' + data('rows')[0].metric")
+    yield View(Chart("ranking", "The models side by side", spec, caption), means, _MENUS)
+    spec = measure_forest(study.measures, "model")
+    for layer in spec["layer"]:
+        layer["encoding"]["y"]["sort"] = {"field": "estimate", "op": "max", "order": "descending"}
+    chart = Chart("ranking-by-finding", "The models side by side", spec, caption)
+    yield View(chart, study.measures, _MENUS)
+    columns = {"Model": "model", "Estimate": "shown", "Cases": "n", "Positives": "positives"}
+    title = "The same figures, with their counts"
+    columns |= {"Note": "note"}
+    yield table_view("finding", title, study.measures, _MENUS, columns, study.footnote, folded=True)
+
+
+def _heat_maps(study: Study, means: pl.DataFrame) -> Iterator[View]:
+    def view(name: str, title: str, rows: pl.DataFrame, y: str, order: list[str]) -> View:
+        spec = charts.heat_map(
+            rows.clear(),
+            x="model",
+            y=y,
+            value="estimate",
+            text="brief",
+            tooltip=("metric", "shown"),
+        )
+        spec["transform"] = [{"calculate": r"replace(datum.shown, / \(.*\)/, '')", "as": "brief"}]
+        for layer in spec["layer"]:
+            layer["encoding"]["x"]["sort"] = study.models
+            layer["encoding"]["y"]["sort"] = order
+        caption = "Darker is higher. A blank was not attempted, and a dash cannot be estimated."
+        keys = tuple(menu for menu in _MENUS if menu != y)
+        return View(Chart(name, title, spec, caption), rows, keys)
+
+    if len(study.findings) > 1:
+        yield view(
+            "heat-map-findings", "Finding by finding", study.measures, "finding", study.findings
+        )
+    if len(study.datasets) > 1:
+        order = [POOLED, *study.datasets]
+        yield view("heat-map-datasets", "Dataset by dataset", means, "dataset", order)
+        yield view("heat-map-finding", "Dataset by dataset", study.measures, "dataset", order)

@@ -1,0 +1,204 @@
+"""What happens at the operating point: sliders, a picture of 1,000 cases, and the figures."""
+
+import polars as pl
+
+from overread.reporting import theme
+from overread.reporting.blocks import Chart, Explorer, Section, Sliders, Text, View
+from overread.reporting.charts import Spec
+from overread.reporting.formats import operating_point_name, score, written
+from overread.reporting.glossary import TERMS
+from overread.reporting.sections.evaluation_parts.study import (
+    CELL,
+    Study,
+    distinct,
+    measure_name,
+    position,
+)
+from overread.reporting.views import table_view
+
+_TITLE = "At the operating point"
+_MOST_POINTS_WITH_MEANINGS = 2
+_PERSON = (
+    "M0,-1A.42,.42 0 1 1 0,-.16A.42,.42 0 1 1 0,-1Z"
+    "M-.72,1L-.72,.6C-.72,.2 -.45,.02 0,.02C.45,.02 .72,.2 .72,.6L.72,1Z"
+)
+_CROSS = (
+    "M-.85,-.5L-.5,-.85L0,-.35L.5,-.85L.85,-.5L.35,0L.85,.5L.5,.85L0,.35L-.5,.85L-.85,.5L-.35,0Z"
+)
+# Name, expected share of cases, shape, fill and outline.
+_OUTCOMES = (
+    ("Missed", "{0}.prevalence * (1 - {0}.sensitivity)", _CROSS, "#b3261e", "#b3261e"),
+    ("Found", "{0}.prevalence * {0}.sensitivity", _PERSON, theme.BLUE, theme.BLUE),
+    ("False alert", "(1 - {0}.prevalence) * (1 - {0}.specificity)", _PERSON, "#fdeccb", "#c98500"),
+    ("Rightly cleared", "", _PERSON, "#dde2e7", "#dde2e7"),
+)
+
+
+def section(study: Study) -> Section:
+    """Show the counts that a threshold and a prevalence lead to."""
+    rows = study.whole.drop_nulls("operating_point").join(study.cells, on=CELL, how="semi")
+    if rows.is_empty():
+        return Section(_TITLE, ())
+    picture = Chart(
+        "thousand-cases",
+        "1,000 cases",
+        thousand_cases(),
+        "Expected counts, rounded to whole cases. Another prevalence assumes that sensitivity and "
+        "specificity carry over, which a change in the kind of patient can break.",
+    )
+    views = (View(Sliders(picture), curve_points(study, rows), CELL), _figures(study, rows))
+    intro = Text(
+        "A threshold turns scores into alerts. What the alerts are worth depends on how common "
+        "the finding is where the model is used."
+    )
+    return Section(_TITLE, (intro, Explorer(study.cells, views, exported=CELL)))
+
+
+def marked_points(rows: pl.DataFrame) -> pl.DataFrame:
+    """Give each operating point's threshold, sensitivity, specificity and PPV in a row."""
+    metrics = ("threshold", "sensitivity", "specificity", "ppv")
+    return (
+        rows.filter(pl.col("prevalence").is_null(), pl.col("operating_point").is_not_null())
+        .group_by(*CELL, "operating_point", maintain_order=True)
+        .agg(pl.col("estimate").filter(pl.col("metric") == m).first().alias(m) for m in metrics)
+        .drop_nulls(["sensitivity", "specificity"])
+    )
+
+
+def curve_points(study: Study, rows: pl.DataFrame) -> pl.DataFrame:
+    """Give the sliders' stops: each curve's points, and the operating points by name."""
+    rates = pl.col("sensitivity", "specificity").round(8)
+    marked = marked_points(rows)
+    points = marked.select(
+        *CELL,
+        "threshold",
+        rates,
+        names=written(marked["operating_point"], lambda p: _capital(operating_point_name(p))),
+        opening=pl.int_range(pl.len()).over(CELL) == 0,
+    )
+    if (curve := study.table("curve")) is not None:
+        stops = curve.filter(pl.col("threshold").is_finite()).select(*CELL, "threshold", rates)
+        points = pl.concat([points, stops], how="diagonal_relaxed")
+    # An operating point stands in for the point of the curve that it hits.
+    points = points.group_by(*CELL, "sensitivity", "specificity", maintain_order=True).agg(
+        pl.col("threshold").first(),
+        pl.col("names").str.join("\n").replace("", None),
+        pl.col("opening").any(),
+    )
+    observed = study.whole.filter(metric="prevalence").select(*CELL, observed="estimate")
+    stated = " ".join(map(repr, rows["prevalence"].drop_nulls().unique(maintain_order=True)))
+    points = points.join(observed.drop_nulls().unique(CELL), on=CELL).sort(
+        *CELL, "specificity", -pl.col("sensitivity")
+    )
+    shown = written(points["threshold"], score)
+    return points.with_columns(shown=shown, stated=pl.lit(stated or None, pl.String)).drop(
+        "threshold"
+    )
+
+
+def _capital(text: str) -> str:
+    text = text.removeprefix("the ")
+    return text[:1].upper() + text[1:]
+
+
+def _figures(study: Study, rows: pl.DataFrame) -> View:
+    points = distinct(rows, "operating_point")
+    rows = rows.sort(
+        pl.col("prevalence").fill_null(-1), position("metric", list(TERMS)), maintain_order=True
+    )
+    keys = ["metric", "prevalence"]
+    names = [
+        (metric, share, measure_name(metric, None, share), _meaning(metric, share))
+        for metric, share in rows.select(keys).unique().rows()
+    ]
+    schema = {**rows.select(keys).schema, "measure": pl.String, "meaning": pl.String}
+    labels = pl.DataFrame(names, schema, orient="row")
+    long = rows.join(labels, on=keys, nulls_equal=True, maintain_order="left")
+    kept = [*CELL, "operating_point", "measure", "meaning", "shown"]
+    notes = (
+        rows.filter(pl.col("note").is_not_null(), pl.col("estimate").is_null())
+        .group_by(*CELL, "operating_point", maintain_order=True)
+        .agg(shown=pl.col("note").unique(maintain_order=True).str.join("; "))
+        .with_columns(measure=pl.lit("Why a figure is empty"))
+    )
+    parts = [long.select(kept), notes]
+    if (origins := study.table("operating_points")) is not None:
+        origin = origins.select(*CELL, "operating_point", shown="origin")
+        parts.insert(0, origin.with_columns(measure=pl.lit("Origin of the threshold")))
+    shown, point = pl.col("shown"), pl.col("operating_point")
+    wide = (
+        pl.concat(parts, how="diagonal_relaxed")
+        .group_by(*CELL, "measure", maintain_order=True)
+        .agg(
+            pl.col("meaning").first(), *(shown.filter(point == p).first().alias(p) for p in points)
+        )
+    )
+    columns = {"Measure": "measure"} | {_capital(operating_point_name(p)): p for p in points}
+    if len(points) <= _MOST_POINTS_WITH_MEANINGS:
+        columns["What it means"] = "meaning"
+    caption = (
+        f"{study.intervals} A threshold chosen on this data is optimistic: "
+        "expect a little less of it on new cases."
+    )
+    title = "The figures at each operating point"
+    return table_view("operating-points", title, wide, CELL, columns, caption)
+
+
+def _meaning(metric: str, prevalence: float | None) -> str | None:
+    return TERMS[metric].meaning if metric in TERMS and prevalence is None else None
+
+
+def thousand_cases() -> Spec:
+    """Draw 1,000 cases by outcome from one row of sensitivity, specificity and prevalence."""
+    names, shares, shapes, fills, outlines = (list(part) for part in zip(*_OUTCOMES, strict=True))
+
+    def counts(row: str) -> list[str]:
+        some = [f"round(1000 * {share.format(row)})" for share in shares[:3]]
+        return [*some, f"max(0, 1000 - {' - '.join(some)})"]
+
+    ends = [" + ".join(counts("datum")[: place + 1]) for place in range(3)]
+    outcome = "".join(f"datum.case < {e} ? '{n}' : " for e, n in zip(ends, names, strict=False))
+    totals = ", ".join(counts("data('rows')[0]"))
+    legend = {
+        "orient": "top",
+        "columns": 4,
+        "symbolSize": 170,
+        "labelFontSize": 13,
+        "labelExpr": f"datum.value + ': ' + (data('rows')[0] ? [{totals}][datum.index] : '')",
+    }
+
+    def look(options: list[str]) -> Spec:
+        scale = {"domain": names, "range": options}
+        return {"field": "outcome", "title": None, "scale": scale, "legend": legend}
+
+    def place(field: str, last: int, **more: bool) -> Spec:
+        scale = {"domain": [-0.5, last + 0.5], "nice": False, "zero": False, **more}
+        return {"field": field, "type": "quantitative", "axis": None, "scale": scale}
+
+    return {
+        "width": 640,
+        "height": 282,
+        "usermeta": {"aspect": 0.44},
+        "description": "1,000 cases, drawn as missed, found, falsely flagged or rightly cleared.",
+        "transform": [
+            {"calculate": "sequence(1000)", "as": "case"},
+            {"flatten": ["case"]},
+            {"calculate": f"{outcome}'{names[3]}'", "as": "outcome"},
+            {"calculate": "floor(datum.case / 20)", "as": "across"},
+            {"calculate": "datum.case % 20", "as": "down"},
+        ],
+        "mark": {
+            "type": "point",
+            "opacity": 1,
+            "strokeWidth": 0.8,
+            "aria": False,
+            "size": {"expr": "pow(width / 50 * 0.82, 2)"},
+        },
+        "encoding": {
+            "x": place("across", 49),
+            "y": place("down", 19, reverse=True),
+            "shape": look(shapes),
+            "fill": look(fills),
+            "stroke": look(outlines),
+        },
+    }

@@ -1,0 +1,199 @@
+"""An evaluation's tables with their names as a reader sees them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from overread.reporting import charts
+from overread.reporting.charts import Spec
+from overread.reporting.formats import (
+    EVERYONE,
+    metric_name,
+    operating_point_name,
+    percent,
+    subgroup_name,
+    with_shown,
+    written,
+)
+from overread.reporting.glossary import TERMS
+from overread.results.results import Results
+
+POOLED = "All datasets"
+ALL_CLASSES = "All classes"
+CELL = ("dataset", "finding", "model")
+TRAINED = "† The model was trained on this dataset, which flatters it."
+
+_RANKED = [name for name, term in TERMS.items() if term.better]
+_PERCENTS = [name for name, term in TERMS.items() if term.unit == "percent"]
+
+
+def measure_name(metric: str, point: str | None = None, prevalence: float | None = None) -> str:
+    """Write such as `PPV at 95% sensitivity`."""
+    at = [] if point in (None, "argmax") else [operating_point_name(point)]
+    at += [] if prevalence is None else [f"{percent(prevalence)} prevalence"]
+    return metric_name(metric) + (f" at {' and '.join(at)}" if at else "")
+
+
+def with_measure(frame: pl.DataFrame) -> pl.DataFrame:
+    """Add `measure`, which names each row's metric at its operating point, and `percent`."""
+    keys = ["metric", "operating_point"]
+    distinct = frame.select(keys).unique()
+    names = pl.Series([measure_name(*row) for row in distinct.rows()], dtype=pl.String)
+    return frame.join(
+        distinct.with_columns(measure=names, percent=pl.col("metric").is_in(_PERCENTS)),
+        on=keys,
+        how="left",
+        nulls_equal=True,
+        maintain_order="left",
+    )
+
+
+def distinct(frame: pl.DataFrame, column: str) -> list[str]:
+    """List a column's values in the order in which they first come."""
+    return frame[column].drop_nulls().unique(maintain_order=True).to_list()
+
+
+def position(column: str, order: list[str]) -> pl.Expr:
+    """Give a sort key that follows `order`, with anything else last."""
+    places = {name: place for place, name in enumerate(order)}
+    return pl.col(column).replace_strict(places, default=len(order), return_dtype=pl.Int64)
+
+
+def measure_forest(rows: pl.DataFrame, label: str, value: str = "estimate", **more: str) -> Spec:
+    """A forest plot whose axis takes its title and unit from whichever rows fill it."""
+    spec = charts.forest(rows.clear(), label=label, value=value, title=None, text="shown")
+    first = "data('rows')[0]"
+    title = more.get("title", f"{first}.metric")
+    for layer in spec["layer"][:2]:
+        layer["encoding"]["x"]["axis"] = {
+            "title": {"expr": f"{first} ? {title} : ''"},
+            "labelExpr": f"{first} && {first}.percent ? format(datum.value, '.1~%') : datum.label",
+        }
+    return spec
+
+
+@dataclass(frozen=True)
+class Study:
+    """What the sections of an evaluation's report share."""
+
+    results: Results
+
+    def named(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Give the pooled dataset, the whole sample and the classes together their names."""
+        names = {
+            "dataset": pl.col("dataset").cast(pl.String).replace("all", POOLED).fill_null(POOLED),
+            "finding": pl.col("finding").cast(pl.String).fill_null(ALL_CLASSES),
+        }
+        frame = frame.with_columns(name for column, name in names.items() if column in frame)
+        if "subgroup" in frame:
+            frame = frame.with_columns(subgroup=written(frame["subgroup"], subgroup_name))
+        return frame
+
+    def table(self, name: str) -> pl.DataFrame | None:
+        """Give one of the further tables, or None if the run has nothing in it."""
+        frame = self.results.tables.get(name)
+        return None if frame is None or frame.is_empty() else self.named(frame)
+
+    @cached_property
+    def metrics(self) -> pl.DataFrame:
+        """Every metric row, with `trained` true where the model was trained on the dataset."""
+        rows = self.named(self.results.metrics)
+        coverage = self.table("coverage")
+        if coverage is None:
+            return rows.with_columns(trained=False)
+        trained = coverage.group_by("dataset", "model").agg(trained=pl.col("trained_on").any())
+        rows = rows.join(trained, on=["dataset", "model"], how="left", maintain_order="left")
+        return rows.with_columns(pl.col("trained").fill_null(False))
+
+    @cached_property
+    def whole(self) -> pl.DataFrame:
+        """The metrics of each whole dataset, with `shown`."""
+        rows = self.metrics.filter(pl.col("subgroup") == EVERYONE, pl.col("dataset") != POOLED)
+        return with_shown(rows)
+
+    @cached_property
+    def measures(self) -> pl.DataFrame:
+        """The figures that models and subgroups are compared by, ready for a view."""
+        target = pl.col("operating_point").str.extract(r"^(\w+)=[^@]*$")
+        rows = self.metrics.filter(
+            pl.col("metric").is_in(_RANKED),
+            pl.col("prevalence").is_null(),
+            # Sensitivity at 95% sensitivity compares nothing, but in a subgroup it does.
+            target.ne_missing(pl.col("metric")) | pl.lit(len(self.subgroups) > 1),
+        )
+        return self.ready(with_measure(with_shown(rows)), "n", "positives", "patients", "note")
+
+    def ready(self, rows: pl.DataFrame, *more: str) -> pl.DataFrame:
+        """Keep what charts need, at the precision that they need, to keep the page small."""
+        mark = pl.when("trained").then(pl.lit(" †")).otherwise(pl.lit(""))
+        return rows.select(
+            *CELL,
+            "subgroup",
+            pl.col("estimate", "low", "high").round(4),
+            "percent",
+            *more,
+            metric="measure",
+            shown=pl.col("shown") + mark,
+        )
+
+    @cached_property
+    def comparisons(self) -> pl.DataFrame:
+        """Every comparison, with `measure`, and `clear` where it survives the correction."""
+        rows = with_measure(self.named(self.results.comparisons))
+        return rows.with_columns(clear=(pl.col("p_adjusted") < 1 - self.level).fill_null(False))
+
+    @cached_property
+    def models(self) -> list[str]:
+        """The models in a fixed order, without the majority baseline."""
+        return distinct(self.metrics.filter(pl.col("finding") != ALL_CLASSES), "model")
+
+    @cached_property
+    def datasets(self) -> list[str]:
+        """The datasets, without the pooled one."""
+        return [name for name in distinct(self.metrics, "dataset") if name != POOLED]
+
+    @cached_property
+    def findings(self) -> list[str]:
+        """The findings or classes."""
+        return [name for name in distinct(self.metrics, "finding") if name != ALL_CLASSES]
+
+    @cached_property
+    def subgroups(self) -> list[str]:
+        """The subgroups, the whole sample among them."""
+        return distinct(self.metrics, "subgroup")
+
+    @property
+    def level(self) -> float:
+        """The confidence level of the run."""
+        return float(self.results.provenance.options.get("confidence_level", 0.95))
+
+    @property
+    def intervals(self) -> str:
+        """Say what brackets and bars stand for."""
+        return f"Ranges are {100 * self.level:g}% confidence intervals."
+
+    @cached_property
+    def footnote(self) -> str:
+        """Explain the intervals and, if it is used, the mark of training overlap."""
+        return self.intervals + (f" {TRAINED}" if self.metrics["trained"].any() else "")
+
+    @cached_property
+    def cells(self) -> pl.DataFrame:
+        """The dataset, finding and model menus that several sections share, the leader first."""
+        cells = self.whole.filter(pl.col("finding") != ALL_CLASSES, pl.col("model").is_not_null())
+        board = self.results.leaderboard.filter(view="shared", subgroup="all")
+        leaders = distinct(board.sort(pl.col("dataset") != "all", "rank", nulls_last=True), "model")
+        return (
+            cells.group_by(CELL, maintain_order=True)
+            .agg(scored=pl.col("estimate").filter(pl.col("metric") == "sensitivity").count() > 0)
+            .sort(
+                position("dataset", self.datasets),
+                ~pl.col("scored").any().over("dataset", "finding"),
+                position("finding", self.findings),
+                ~pl.col("scored"),
+                position("model", leaders),
+                maintain_order=True,
+            )
+            .select(CELL)
+        )
