@@ -70,6 +70,10 @@ def command(
             err=True,
         )
         for file, reason in failures.head(_LISTED_FAILURES).iter_rows():
-            line = f"  {file}: {reason}"
-            typer.echo("".join(c if c.isprintable() else "?" for c in line), err=True)
+            typer.echo(printable(f"  {file}: {reason}"), err=True)
         raise typer.Exit(4)
+
+
+def printable(text: str) -> str:
+    """Keep a file's name from steering the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)

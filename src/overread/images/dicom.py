@@ -48,7 +48,8 @@ class DicomFile:
             return Image(*_through_palette(stored, dataset), self.header)
         if stored.ndim == 3:
             return Image(stored, tones_of(stored, self.header.bits), self.header)
-        return Image(stored, _grey_tones(stored, dataset, index, self.header.bits), self.header)
+        tones = _grey_tones(stored, dataset, index, self.header.bits)
+        return Image(stored, tones, self.header, dataset)
 
 
 def _without_pixels(dataset: Dataset) -> str:

@@ -16,6 +16,7 @@ from overread.images.progress import progress_bar
 from overread.images.workers import DaskWorkers, LocalWorkers, Workers
 
 _CHUNK = 8
+_LONG_RUN = 4096
 _MAX_THREADS = 1024
 _RECOUNT_SECONDS = 5.0
 
@@ -40,9 +41,7 @@ def stream(
     cache
         Whether to reuse and store results. A file whose results are all cached is not decoded.
     """
-    # Chunks are fixed runs of the list, so batches are the same on any number of workers.
-    whole = math.lcm(*(job.batch_size for job in jobs if job.fixed_batch))
-    size = whole * math.ceil(max([_CHUNK, *(job.batch_size for job in jobs)]) / whole)
+    size = _chunk_size(jobs, len(paths))
     with ExitStack() as stack:
         store = stack.enter_context(closing(Cache(cache_folder()))) if cache else None
         pool = ThreadPoolExecutor(_MAX_THREADS if scheduler else LocalWorkers().capacity())
@@ -64,3 +63,11 @@ def stream(
             outcomes = pending.popleft().result()
             advance(len(outcomes))
             yield from outcomes
+
+
+def _chunk_size(jobs: Sequence[Job], count: int) -> int:
+    """Depend on the work alone, so that batches are the same on any number of workers."""
+    # A long run can afford larger chunks, which spare a cluster's scheduler.
+    least = max([_CHUNK * (4 if count > _LONG_RUN else 1), *(job.batch_size for job in jobs)])
+    whole = math.lcm(*(job.batch_size for job in jobs if job.fixed_batch))
+    return whole * math.ceil(least / whole)

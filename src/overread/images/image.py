@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from overread.arrays import Array
 from overread.errors import InputError
 from overread.images.tones import Form, Tones
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
 
 MAX_PIXELS = 80_000_000
 
@@ -91,11 +94,14 @@ class Image:
         The numbers in the file, (H, W), or (H, W, 3) in RGB order.
     tones
         How those numbers become shades.
+    dicom
+        A grey DICOM file's whole header, for a model that applies its transforms in its own way.
     """
 
     stored: Array
     tones: Tones
     header: Header
+    dicom: "Dataset | None" = None
     _change: Callable[[Form], Pixels] | None = None
     _forms: dict[Form, Pixels] = field(default_factory=dict, init=False)
 
@@ -109,11 +115,6 @@ class Image:
     def pixels(self) -> Pixels:
         """The common form: float32 in 0..1, dense tissue bright. Shared, so do not write to it."""
         return self.form("display")
-
-    @property
-    def is_altered(self) -> bool:
-        """Whether the forms no longer follow from `stored`."""
-        return self._change is not None
 
     def form(self, form: Form) -> Pixels:
         """Give the pixels in one of the forms that `overread.images.tones.Form` describes."""

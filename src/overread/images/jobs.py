@@ -99,13 +99,11 @@ def identify(paths: Sequence[Path]) -> list[Outcome]:
 def compute(
     paths: Sequence[Path], outcomes: list[Outcome], jobs: Sequence[Job], frame: Frame
 ) -> list[Outcome]:
-    """Fill in the header and the values that each outcome lacks, decoding a file at most once."""
-    batches = _Batches(jobs)
+    """Fill in the header and the values that each outcome lacks, decoding each file once."""
+    batches = _Batches(jobs, frame)
     for position, (path, outcome) in enumerate(zip(paths, outcomes, strict=True)):
         wanted = [index for index in range(len(jobs)) if index not in outcome.values]
-        if image := _read(path, outcome, frame if wanted else None):
-            for index in wanted:
-                batches.add(index, image, outcome)
+        batches.add(path, outcome, wanted)
         for index, job in enumerate(jobs):
             if (position + 1) % job.batch_size == 0 or position + 1 == len(paths):
                 batches.finish(index)
@@ -126,7 +124,7 @@ def _read(path: Path, outcome: Outcome, frame: Frame | None) -> Image | None:
         return None
     try:
         content = read_bytes(path)
-        if _stamp(path) != outcome.stamp:
+        if _stamp(path) != outcome.stamp and hashlib.sha256(content).hexdigest() != outcome.sha256:
             raise ImageError("the file changed while it was being read")
         image = None if frame is None else decode_bytes(content, frame)
         outcome.header = image.header if image else header_of(content)
@@ -139,39 +137,44 @@ def _read(path: Path, outcome: Outcome, frame: Frame | None) -> Image | None:
 class _Batches:
     """Each job's prepared inputs, waiting to be finished together."""
 
-    def __init__(self, jobs: Sequence[Job]) -> None:
-        self._jobs = jobs
-        self._waiting: list[list[tuple[Any, Outcome]]] = [[] for _ in jobs]
+    def __init__(self, jobs: Sequence[Job], frame: Frame) -> None:
+        self._jobs, self._frame = jobs, frame
+        self._waiting: list[list[tuple[Any, Path, Outcome]]] = [[] for _ in jobs]
         self._bytes = [0] * len(jobs)
 
-    def add(self, index: int, image: Image, outcome: Outcome) -> None:
-        job = self._jobs[index]
-        try:
-            prepared = job.prepare(image)
-        except ImageError as error:
-            outcome.failures[index] = str(error)
+    def add(self, path: Path, outcome: Outcome, wanted: Sequence[int]) -> None:
+        """Decode a file and prepare it for the wanted jobs."""
+        image = _read(path, outcome, self._frame if wanted else None)
+        if image is None:
             return
-        self._waiting[index].append((prepared, outcome))
-        if not job.fixed_batch:
-            self._bytes[index] += getattr(prepared, "nbytes", 0)
-            if job.batch_size == 1 or sum(self._bytes) >= _WAITING_BYTES:
-                self.finish(index)
+        for index in wanted:
+            job = self._jobs[index]
+            try:
+                prepared = job.prepare(image)
+            except ImageError as error:
+                outcome.failures[index] = str(error)
+                continue
+            self._waiting[index].append((prepared, path, outcome))
+            if not job.fixed_batch:
+                self._bytes[index] += getattr(prepared, "nbytes", 0)
+                if job.batch_size == 1 or sum(self._bytes) >= _WAITING_BYTES:
+                    self.finish(index)
 
     def finish(self, index: int) -> None:
-        waiting, self._waiting[index], self._bytes[index] = self._waiting[index], [], 0
-        if waiting:
-            self._run(index, waiting)
-
-    def _run(self, index: int, waiting: list[tuple[Any, Outcome]]) -> None:
-        job = self._jobs[index]
+        """Compute whatever is waiting for one job."""
+        job, waiting = self._jobs[index], self._waiting[index]
+        self._waiting[index], self._bytes[index] = [], 0
         try:
-            values = job.finish([prepared for prepared, _ in waiting])
+            values = job.finish([prepared for prepared, _, _ in waiting]) if waiting else []
         except ImageError as error:
-            for entry in waiting:
+            for _, path, outcome in waiting:
                 if len(waiting) == 1 or job.fixed_batch:
-                    entry[1].failures[index] = str(error)
+                    outcome.failures[index] = str(error)
                 else:
-                    self._run(index, [entry])
+                    # Decoded afresh, because the failed call may have written to its inputs.
+                    self.add(path, outcome, [index])
+                    self.finish(index)
             return
-        for (_, outcome), value in zip(waiting, values, strict=True):
-            outcome.values[index] = value
+        for (_, _, outcome), value in zip(waiting, values, strict=True):
+            if not outcome.error:
+                outcome.values[index] = value

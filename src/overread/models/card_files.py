@@ -5,6 +5,7 @@ from pathlib import Path
 
 from overread.errors import InputError
 from overread.models.card import Card
+from overread.models.model import FORMS, READERS
 from overread.tables.names import key, listed, suggestion
 from overread.tables.yaml_files import read_yaml, yaml_error
 
@@ -57,6 +58,8 @@ def _card_path(model: str, folder: Path) -> Path:
 
 def _read(path: Path, depth: int) -> Card:
     card = read_yaml(path, Card)
+    if card.input not in (*FORMS, *READERS):
+        raise yaml_error(path, ["input"], f"'input' must be one of {listed(FORMS)}.")
     own = {field: getattr(card, field) for field in card.model_fields_set}
     own["name"] = card.name or path.stem
     if card.extends is None:

@@ -16,7 +16,7 @@ from overread.models.backends.base import BACKENDS, Backend, Setup, resolve
 from overread.models.backends.function import InMemoryFunction
 from overread.models.card import Card, Member, Part
 from overread.models.card_files import card_error, find_card
-from overread.models.model import FORMS, READERS, Model, Network
+from overread.models.model import Model, Network
 from overread.models.runners import LazyRunner
 from overread.models.weights import Located, MissingWeightsError, locate
 from overread.tables.names import key, listed, suggestion
@@ -71,7 +71,7 @@ def load_model(
         raise InputError(f"--weights must name a folder, and {weights} is not one.")
     networks, card = _networks(card, kind, path, folder, device)
     parts = [
-        (network.runner.backend.setup.key, network.runner.backend.identity(), repr(network.steps))
+        (network.runner.backend.setup.key, network.runner.identity, repr(network.steps))
         for network in networks
     ]
     batch = card.batch_size if card.fixed_batch else None
@@ -81,9 +81,9 @@ def load_model(
 
 def _in_memory(function: Callable[..., Any], findings: Sequence[str], device: str) -> Model:
     card = Card(name=getattr(function, "__name__", type(function).__name__))
-    backend = InMemoryFunction(Part(), Setup(card, {}, "", False, device))
+    backend = InMemoryFunction(Part(), Setup(card, {}, {}, "", False, device))
     backend.function = function
-    return Model(card, [Network((), LazyRunner(backend), {})], None, findings)
+    return Model(card, [Network((), LazyRunner(backend, ()))], None, findings)
 
 
 def _backend_type(card: Card, path: Path) -> type[Backend[Any]]:
@@ -99,8 +99,6 @@ def _backend_type(card: Card, path: Path) -> type[Backend[Any]]:
 
 
 def _check(card: Card, kind: type[Backend[Any]], path: Path) -> None:
-    if card.input not in (*FORMS, *READERS):
-        raise card_error(path, "input", f"'input' must be one of {listed(FORMS)}.")
     if kind.needs_weights and not all(
         m.weights or card.weights for m in card.members or [Member()]
     ):
@@ -185,11 +183,13 @@ def _network(
     setup = Setup(
         card=card,
         files={name: file.path for name, file in files.items()},
+        hashes=hashes,
         key=_hashed(kind.__name__, options.model_dump(mode="json"), hashes, card.outputs),
         fixed_size=any(entry.step.fixes_size for entry in (*card.steps, *member.steps)),
         device=device,
     )
-    return Network(member.steps, LazyRunner(kind(options, setup)), hashes)
+    backend = kind(options, setup)
+    return Network(member.steps, LazyRunner(backend, tuple(backend.identity())))
 
 
 def _hashed(*parts: Any) -> str:

@@ -29,11 +29,10 @@ READERS = {
 
 @dataclass(frozen=True)
 class Network:
-    """One member of a model, with the steps that follow the card's and its files' hashes."""
+    """One member of a model, with the steps that follow the card's."""
 
     steps: tuple[StepEntry, ...]
     runner: LazyRunner
-    hashes: dict[str, str]
 
 
 class Inputs(list[Array]):

@@ -136,7 +136,7 @@ def _provenance(
     options = {
         "model": model.name,
         "fingerprint": model.key,
-        "files": [network.hashes for network in model.networks],
+        "files": [dict(network.runner.backend.setup.hashes) for network in model.networks],
         "findings": list(findings),
         "outputs": list(card.outputs),
         "fixed_batch": card.batch_size if card.fixed_batch else None,

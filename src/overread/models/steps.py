@@ -156,6 +156,7 @@ class Resize(Step):
     long: Side | None = None
     method: Method = "bilinear"
     library: Library = "pillow"
+    by_ratio: bool = Field(False, description="Truncate size * ratio, which can fall one short.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -181,6 +182,8 @@ class Resize(Step):
             return _pair(self.size)
         side = self.short or self.long or 0
         known = min(height, width) if self.short else max(height, width)
+        if self.by_ratio:
+            return int(height * (side / known)), int(width * (side / known))
         return side * height // known, side * width // known
 
 

@@ -38,6 +38,8 @@ class Setup:
     ----------
     files
         Paths whose hashes have been checked: `weights`, and the card's `files` by name.
+    hashes
+        The SHA-256 of each of those.
     key
         A hash of the back end, its options and those files.
     fixed_size
@@ -48,6 +50,7 @@ class Setup:
 
     card: Card
     files: Mapping[str, Path]
+    hashes: Mapping[str, str]
     key: str
     fixed_size: bool
     device: str

@@ -3,6 +3,7 @@
 import ast
 import secrets
 import sys
+import threading
 import traceback
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,6 +18,11 @@ from overread.models.backends.base import Backend, Outputs, Runner
 from overread.models.card import CardPath, Part
 from overread.models.weights import content_hash
 from overread.tables.names import suggestion
+
+
+_IMPORTING = threading.Lock()
+# The modules that the latest model file imported from its own folder.
+_BESIDE_MODELS: list[str] = []
 
 
 class FunctionOptions(Part):
@@ -61,8 +67,9 @@ class InMemoryFunction(Backend[Part]):
 
 def _guarded(function: Callable[[list[Array]], Any], batch: list[Array]) -> Any:
     try:
-        # Copies would be slow, and a retry after a failure must not see a reordered list.
-        return function(list(batch))
+        return function(batch)
+    except SystemExit as error:
+        raise InputError(f"The model's function raised {_described(error)}.") from error
     except Exception as error:
         raise ImageError(f"the model raised {_described(error)}") from error
 
@@ -78,14 +85,29 @@ def _import(file: Path) -> ModuleType:
     module = ModuleType(f"overread_model_{secrets.token_hex(4)}")
     module.__file__ = str(file)
     sys.modules[module.__name__] = module
-    if str(file.parent) not in sys.path:
-        sys.path.insert(0, str(file.parent))
-    try:
-        # Compiling here avoids a stale .pyc, which is trusted if an edit keeps size and second.
-        exec(compile(file.read_bytes(), str(file), "exec", dont_inherit=True), vars(module))
-    except (Exception, SystemExit) as error:
-        raise InputError(f"Importing {file} raised {_described(error)}.") from error
+    with _IMPORTING:
+        # Two models may each have a `utils.py`, and one model's may have been edited since.
+        while _BESIDE_MODELS:
+            sys.modules.pop(_BESIDE_MODELS.pop(), None)
+        sys.path[:] = [
+            str(file.parent),
+            *(entry for entry in sys.path if entry != str(file.parent)),
+        ]
+        before, sources = set(sys.modules), {str(source) for source in _sources(file)}
+        try:
+            # Compiling here avoids a stale .pyc, trusted if an edit keeps the size and second.
+            exec(compile(file.read_bytes(), str(file), "exec", dont_inherit=True), vars(module))
+        except (Exception, SystemExit) as error:
+            raise InputError(f"Importing {file} raised {_described(error)}.") from error
+        finally:
+            new = set(sys.modules) - before
+            _BESIDE_MODELS.extend(n for n in new if _file_of(sys.modules[n]) in sources)
     return module
+
+
+def _file_of(module: object) -> object:
+    # Asking a lazy module for an attribute could set off its imports.
+    return getattr(module, "__dict__", {}).get("__file__")
 
 
 def _sources(file: Path) -> list[Path]:
