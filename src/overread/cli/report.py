@@ -25,7 +25,7 @@ def command(
         Option(
             "--format",
             metavar="KIND",
-            help="Only svg, pdf, png, xlsx, docx or tex; html is the page alone. Repeat for several.",
+            help="Only svg, pdf, png, xlsx, docx or tex (repeat for several), or html alone.",
         ),
     ] = None,
     dataset: Entries = None,

@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 import polars as pl
 
+from overread.reporting.glossary import Term
+
 
 @dataclass(frozen=True)
 class Text:
@@ -103,9 +105,13 @@ class Chart:
 
 @dataclass(frozen=True)
 class Sliders:
-    """Threshold and prevalence sliders over a `View`'s points, and the chart that they drive."""
+    """Threshold and prevalence sliders over a `View`'s points, and the chart that they drive.
+
+    `terms` names and explains the figures that they update.
+    """
 
     chart: Chart
+    terms: Mapping[str, Term]
 
 
 @dataclass(frozen=True, eq=False)

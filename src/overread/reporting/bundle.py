@@ -1,6 +1,5 @@
 """The script that draws charts in the browser: built once, then kept in the user's cache."""
 
-import os
 import subprocess
 import sys
 from concurrent.futures import Future
@@ -10,16 +9,13 @@ from importlib.metadata import version
 from pathlib import Path
 from threading import Thread
 
-from platformdirs import user_cache_path
-
-from overread.files import replacing
+from overread.files import cache_folder, replacing
 
 _BUILD = "import sys, vl_convert; sys.stdout.buffer.write(vl_convert.javascript_bundle().encode())"
 
 
 def _cache_file() -> Path:
-    folder = os.environ.get("OVERREAD_CACHE") or user_cache_path("overread")
-    return Path(folder) / f"vega-{version('vl-convert-python')}.js"
+    return cache_folder() / f"vega-{version('vl-convert-python')}.js"
 
 
 def _fetch() -> str:

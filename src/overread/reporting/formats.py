@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeGuard
 
 import polars as pl
 
-from overread.reporting.glossary import TERMS
+from overread.reporting.glossary import TERMS, Term
 
 EMPTY = "\N{EN DASH}"
 EVERYONE = "All patients"
@@ -129,18 +129,19 @@ def sentence_case(code: str) -> str:
     return words[:1].upper() + words[1:]
 
 
-def metric_name(metric: str) -> str:
+def metric_name(metric: str, terms: Mapping[str, Term] = TERMS) -> str:
     """Write `ppv` as `PPV`."""
-    return TERMS[metric].name if metric in TERMS else sentence_case(metric)
+    return terms[metric].name if metric in terms else sentence_case(metric)
 
 
-def operating_point_name(point: str | None) -> str:
+def operating_point_name(point: str | None, terms: Mapping[str, Term] = TERMS) -> str:
     """Write `sensitivity=0.95@chexpert` as `95% sensitivity, fixed on chexpert`."""
     rule, _, site = (point or "").partition("@")
     kind, _, value = rule.partition("=")
-    target = re.fullmatch(r"(\d*\.?\d+)(.*)", value)
+    target = re.fullmatch(r"([\d.]+)(?:,confidence=([\d.]+))?", value)
     if kind in ("sensitivity", "specificity") and target:
-        name = f"{100 * float(target[1]):g}% {kind}{target[2]}"
+        name = f"{100 * float(target[1]):g}% {terms[kind].name.lower()}"
+        name += f" with {100 * float(target[2]):g}% confidence" if target[2] else ""
     else:
         name = {
             "threshold": f"threshold {value}",

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from overread.results.results import Results
+
 
 @dataclass(frozen=True)
 class Term:
@@ -29,6 +31,11 @@ TERMS = {
         "AUROC over the thresholds that keep specificity at 90% or more, "
         "rescaled so that 0.5 is still a coin toss.",
         "higher",
+    ),
+    "partial_auroc_raw": Term(
+        "Partial area",
+        "number",
+        "The same part of the area under the curve, not rescaled: 0.1 is perfect.",
     ),
     "auprc": Term(
         "AUPRC",
@@ -76,6 +83,11 @@ TERMS = {
     ),
     "misses_per_1000": Term(
         "Misses per 1,000", "rate", "How many of 1,000 cases have the finding and get no alert."
+    ),
+    "alerts_per_week": Term("Alerts a week", "rate", "Alerts to expect at the stated workload."),
+    "false_alerts_per_week": Term("False alerts a week", "rate", "How many of those are in vain."),
+    "misses_per_week": Term(
+        "Misses a week", "rate", "Cases a week that have the finding and get no alert."
     ),
     "tp": Term("True positives", "count", "Cases with the finding that were flagged."),
     "fp": Term("False positives", "count", "Cases without the finding that were flagged."),
@@ -132,9 +144,80 @@ TERMS = {
         "number",
         "Agreement among several readers beyond chance: 0 is none and 1 is complete.",
     ),
+    "cohen_kappa": Term(
+        "Cohen's kappa",
+        "number",
+        "Agreement between two readers beyond chance: 0 is none and 1 is complete.",
+    ),
+    "gwet_ac1": Term(
+        "Gwet's AC1",
+        "number",
+        "Agreement beyond chance that, unlike kappa, stays high when one category dominates.",
+    ),
+    "gwet_ac2": Term(
+        "Gwet's AC2",
+        "number",
+        "AC1 for ordered grades, in which a near miss costs less than a wide one.",
+    ),
+    "percent_agreement": Term(
+        "Exact agreement", "percent", "How often two reads of one case give the same rating."
+    ),
+    "self_kappa": Term(
+        "Kappa with self", "number", "Cohen's kappa between a reader's first read and their repeat."
+    ),
+    "self_agreement": Term(
+        "Repeats matched", "percent", "How often a repeat gives the same rating as the first read."
+    ),
+    "matched_specificity": Term(
+        "Specificity at reader sensitivity",
+        "percent",
+        "A model's specificity at the threshold where it finds as many positives as the reader.",
+    ),
     "krippendorff_alpha": Term(
         "Krippendorff's alpha",
         "number",
         "Agreement beyond chance that allows for unread cases: 0 is none and 1 is complete.",
     ),
 }
+
+# Against a comparator, such as labels mined from reports, a match is agreement and not accuracy.
+_AS_AGREEMENT = {
+    "sensitivity": Term(
+        "Positive percent agreement",
+        "percent",
+        "Of the cases that the comparator calls positive, the share flagged.",
+        "higher",
+    ),
+    "specificity": Term(
+        "Negative percent agreement",
+        "percent",
+        "Of the cases that the comparator calls negative, the share left unflagged.",
+        "higher",
+    ),
+    "ppv": Term(
+        "PPV", "percent", "Of the alerts, the share that the comparator calls positive.", "higher"
+    ),
+    "npv": Term(
+        "NPV",
+        "percent",
+        "Of the cases with no alert, the share that the comparator calls negative.",
+        "higher",
+    ),
+    "accuracy": Term(
+        "Overall percent agreement",
+        "percent",
+        "The share of cases on which the model and the comparator agree.",
+        "higher",
+    ),
+    "balanced_accuracy": Term(
+        "Balanced agreement",
+        "percent",
+        "The mean of each class's positive percent agreement.",
+        "higher",
+    ),
+}
+
+
+def terms_for(results: Results) -> dict[str, Term]:
+    """Give the terms in which these results are to be described."""
+    return TERMS | _AS_AGREEMENT if results.details.get("comparator") else TERMS

@@ -86,8 +86,8 @@ def _add_table(document: Document, title: str, table: Table) -> None:
     body = _row(table.frame.columns, figures, heading=True) + "".join(
         _row(r, figures) for r in rows
     )
-    xml = f"<w:tbl {nsdecls('w')}><w:tblPr>{look}</w:tblPr><w:tblGrid>{grid}</w:tblGrid>{body}</w:tbl>"
-    note._p.addprevious(parse_xml(xml))
+    head = f"<w:tblPr>{look}</w:tblPr><w:tblGrid>{grid}</w:tblGrid>"
+    note._p.addprevious(parse_xml(f"<w:tbl {nsdecls('w')}>{head}{body}</w:tbl>"))
 
 
 def _row(texts: Sequence[str], figures: Sequence[bool], *, heading: bool = False) -> str:

@@ -7,7 +7,7 @@ import polars as pl
 
 from overread.reporting.blocks import Block, Bullets, Heading, Notice, Section, Table, Text
 from overread.reporting.formats import plural, sentence_case
-from overread.reporting.glossary import TERMS
+from overread.reporting.glossary import terms_for
 from overread.results.results import Results
 
 _FLAGS_A_CODE = 3
@@ -72,7 +72,7 @@ def _checks(checks: pl.DataFrame) -> Iterator[Block]:
 
 def _terms(results: Results) -> Iterator[Block]:
     used = set(results.metrics["metric"].unique())
-    rows = [(term.name, term.meaning) for name, term in TERMS.items() if name in used]
+    rows = [(term.name, term.meaning) for name, term in terms_for(results).items() if name in used]
     if rows:
         yield Table("terms", "", pl.DataFrame(rows, ["Term", "Meaning"], orient="row"))
 

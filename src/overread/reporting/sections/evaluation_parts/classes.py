@@ -6,7 +6,7 @@ import polars as pl
 
 from overread.reporting import charts
 from overread.reporting.blocks import Chart, Explorer, Section, Table, View
-from overread.reporting.formats import count, metric_name, written
+from overread.reporting.formats import count, written
 from overread.reporting.sections.evaluation_parts.study import ALL_CLASSES, Study, distinct
 from overread.reporting.views import offered, table_view
 
@@ -20,24 +20,26 @@ def section(study: Study) -> Section:
     by_class = study.whole.filter(pl.col("prevalence").is_null(), operating_point="argmax")
     if overall.is_empty() or by_class.is_empty():
         return Section("Classes", ())
-    wide, columns = _by_metric(overall, _MENUS)
+    wide, columns = _by_metric(study, overall, _MENUS)
     about = {"Dataset": "dataset"} if len(study.datasets) > 1 else {}
     frame = wide.select(**about, Model="model", **columns)
     caption = f"The majority baseline always names the commonest class. {study.intervals}"
-    rows, columns = _by_metric(by_class, (*_MENUS, "finding"))
+    rows, columns = _by_metric(study, by_class, (*_MENUS, "finding"))
     columns = {"Class": "finding", "Cases": "positives", **columns}
     each = table_view("each-class", "Class by class", rows, _MENUS, columns, study.intervals)
     explorer = Explorer(offered(rows, *_MENUS), (*_confusion(study), each), exported=_MENUS)
     return Section("Classes", (Table("classes", "All classes together", frame, caption), explorer))
 
 
-def _by_metric(rows: pl.DataFrame, keys: tuple[str, ...]) -> tuple[pl.DataFrame, dict[str, str]]:
+def _by_metric(
+    study: Study, rows: pl.DataFrame, keys: tuple[str, ...]
+) -> tuple[pl.DataFrame, dict[str, str]]:
     metrics = distinct(rows, "metric")
     wide = rows.group_by(keys, maintain_order=True).agg(
         pl.col("positives").filter(pl.col("metric") == "sensitivity").first(),
         *(pl.col("shown").filter(pl.col("metric") == m).first().alias(m) for m in metrics),
     )
-    return wide, {metric_name(metric): metric for metric in metrics}
+    return wide, {study.measure_name(metric): metric for metric in metrics}
 
 
 def _confusion(study: Study) -> Iterator[View]:

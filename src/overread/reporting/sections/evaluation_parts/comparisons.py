@@ -6,6 +6,7 @@ from overread.reporting import charts, theme
 from overread.reporting.blocks import Chart, Explorer, Section, Text, View
 from overread.reporting.formats import EVERYONE, p_value, with_shown, written
 from overread.reporting.sections.evaluation_parts.study import (
+    MEAN,
     POOLED,
     Study,
     measure_forest,
@@ -81,7 +82,7 @@ def _both_ways(study: Study, pairs: pl.DataFrame) -> pl.DataFrame:
         position("dataset", [*study.datasets, POOLED]),
         position("a", leaders),
         position("b", leaders),
-        position("finding", study.findings),
+        position("finding", [MEAN, *study.findings]),
         maintain_order=True,
     )
     return tested(rows).select(
@@ -112,8 +113,10 @@ def _forest(rows: pl.DataFrame, label: str) -> charts.Spec:
 
 
 def _tally(study: Study, rows: pl.DataFrame) -> View:
-    wins = rows.group_by("dataset", "metric", "model", "against", maintain_order=True).agg(
-        findings=(pl.col("verdict") == "Higher").sum(), compared=pl.col("verdict").count()
+    wins = (
+        rows.filter(pl.col("finding") != MEAN)
+        .group_by("dataset", "metric", "model", "against", maintain_order=True)
+        .agg(findings=(pl.col("verdict") == "Higher").sum(), compared=pl.col("verdict").count())
     )
     wins = wins.with_columns(shown=pl.format("{} of {}", "findings", "compared"))
     spec = charts.heat_map(wins.clear(), x="against", y="model", value="findings", text="shown")

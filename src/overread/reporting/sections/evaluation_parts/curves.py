@@ -7,7 +7,7 @@ import polars as pl
 from overread.reporting import charts, theme
 from overread.reporting.blocks import Chart, Explorer, Section, View
 from overread.reporting.charts import Spec
-from overread.reporting.formats import metric_name, percent, written
+from overread.reporting.formats import percent, written
 from overread.reporting.glossary import TERMS
 from overread.reporting.sections.evaluation_parts.study import CELL, Study, position
 from overread.reporting.views import table_view
@@ -77,18 +77,17 @@ def _ranking(study: Study) -> Iterator[View]:
     chance = study.whole.filter(metric="prevalence").group_by(_FINDING)
     chance_level = chance.agg(chance=pl.col("estimate").max().round(4))
     rows = rows.join(chance_level, on=_FINDING, how="left", maintain_order="left")
+    caught, cleared = map(study.measure_name, ("sensitivity", "specificity"))
     step = {"window": [{"op": "row_number", "as": "step"}]}
 
-    roc = _lines(
-        study, rows, ("false", "False alert rate (1 - specificity)"), ("sensitivity", "Sensitivity")
-    )
+    roc = _lines(study, rows, ("false", f"100% minus {cleared.lower()}"), ("sensitivity", caught))
     roc["layer"][0] |= {"transform": [step]}
     roc["layer"][0]["encoding"]["order"] = {"field": "step"}
     roc["layer"].append(_diagonal())
     caption = "Nearer the top left corner is better. The dashed line is a coin toss."
     yield View(Chart("roc", "ROC curve", roc, caption, half=True), rows, _keys(study))
 
-    pr = _lines(study, rows, ("sensitivity", "Sensitivity (recall)"), ("ppv", "PPV (precision)"))
+    pr = _lines(study, rows, ("sensitivity", f"{caught} (recall)"), ("ppv", "PPV (precision)"))
     pr["layer"][0] |= {"transform": [step]}
     pr["layer"][0]["encoding"]["order"] = {"field": "step"}
     pr["layer"][0]["mark"]["interpolate"] = "step-before"
@@ -192,12 +191,12 @@ def _decision_spec(study: Study, rows: pl.DataFrame) -> Spec:
 def _figures(study: Study) -> View:
     rows = study.whole.filter(pl.col("operating_point").is_null(), pl.col("prevalence").is_null())
     rows = rows.sort(position("metric", list(TERMS)), maintain_order=True)
-    meanings = {name: term.meaning for name, term in TERMS.items()}
+    meanings = {name: term.meaning for name, term in study.terms.items()}
     rows = rows.select(
         *CELL,
         "shown",
         "note",
-        measure=written(rows["metric"], metric_name),
+        measure=written(rows["metric"], study.measure_name),
         meaning=pl.col("metric").replace_strict(meanings, default=None, return_dtype=pl.String),
     )
     columns = {

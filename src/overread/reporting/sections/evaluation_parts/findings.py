@@ -13,7 +13,6 @@ from overread.reporting.sections.evaluation_parts.study import (
     Study,
     distinct,
     position,
-    with_measure,
 )
 from overread.reporting.views import offered, table_view
 
@@ -32,7 +31,7 @@ def section(study: Study) -> Section:
     rows = study.whole.filter(pl.col("finding") != ALL_CLASSES, pl.col("prevalence").is_null())
     if study.cells.height < 2:
         return Section("Results by finding", ())
-    rows = with_measure(rows).sort(
+    rows = study.with_measure(rows).sort(
         position("finding", study.findings), position("model", study.models), maintain_order=True
     )
     views = (*_forest(study, rows), _table(study, rows), *_coverage(study))

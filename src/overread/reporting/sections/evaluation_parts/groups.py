@@ -7,9 +7,7 @@ import polars as pl
 from overread.reporting.blocks import Block, Chart, Explorer, Heading, Section, Table, Text, View
 from overread.reporting.formats import (
     EVERYONE,
-    metric_name,
     number,
-    operating_point_name,
     p_value,
     subgroup_name,
     with_shown,
@@ -26,6 +24,7 @@ from overread.reporting.sections.evaluation_parts.study import (
 from overread.reporting.views import offered, table_view
 
 _MOST_GAPS = 20
+_MOST_CAUTIONS = 60
 _COUNTS = {"Cases": "n", "Positives": "positives", "Patients": "patients", "Note": "note"}
 _TESTS = {"Difference": "shown", "p": "p", "Corrected p": "p_adjusted"}
 _TRANSFERRED = ("threshold", "sensitivity", "specificity", "ppv", "alerts_per_1000")
@@ -50,6 +49,7 @@ def subgroups(study: Study) -> Section:
             intro,
             *_clear_gaps(study, gaps),
             Explorer(choices, views, exported=CELL),
+            *_thin(study),
             *_drops(study, between_datasets=False),
         ),
     )
@@ -79,7 +79,9 @@ def _spread(study: Study, by: str, menus: tuple[str, ...]) -> Iterator[View]:
     yield View(Chart(f"by-{by}", f"By {by}", spec, study.footnote), study.measures, menus)
     columns = {by.capitalize(): by, "Estimate": "shown", **_COUNTS}
     title = f"The figures by {by}, with their counts"
-    yield table_view(f"by-{by}", title, study.measures, menus, columns, study.footnote, folded=True)
+    yield table_view(
+        f"by-{by}", title, study.measures, menus, columns, study.footnote, folded=by == "dataset"
+    )
 
 
 def _gaps(study: Study, *, between_datasets: bool) -> pl.DataFrame:
@@ -117,6 +119,27 @@ def _clear_gaps(study: Study, gaps: pl.DataFrame) -> Iterator[Block]:
     yield Table("clear-gaps", title, frame, caption, folded=clear.height > 8)
 
 
+def _thin(study: Study) -> Iterator[Block]:
+    """List the subgroup figures to be wary of, which the menus would show only one at a time."""
+    caution = pl.col("note").str.extract("(rests on [^;]+|withheld[^;]*)")
+    rows = study.measures.filter(pl.col("subgroup") != EVERYONE).with_columns(caution=caution)
+    about = {"Dataset": "dataset"} if len(study.datasets) > 1 else {}
+    frame = (
+        rows.drop_nulls("caution")
+        .select(**about, Finding="finding", Subgroup="subgroup", Caution="caution")
+        .unique(maintain_order=True)
+    )
+    rest = f"The first {_MOST_CAUTIONS} are shown; metrics.csv has every note."
+    title = f"Subgroups with little evidence ({frame.height:,})"
+    yield Table(
+        "thin-subgroups",
+        title,
+        frame[:_MOST_CAUTIONS],
+        rest * (frame.height > _MOST_CAUTIONS),
+        frame.height > 6,
+    )
+
+
 def _drops(study: Study, *, between_datasets: bool) -> Iterator[Block]:
     if (drops := study.table("drops")) is None:
         return
@@ -149,21 +172,26 @@ def _drops(study: Study, *, between_datasets: bool) -> Iterator[Block]:
 
 def _transfer(study: Study) -> Iterator[Block]:
     point = pl.col("operating_point")
-    frozen = study.whole.filter(point.str.contains("@"), pl.col("prevalence").is_null())
+    if (origins := study.table("operating_points")) is None:
+        return
+    sources = origins.select(point, source=pl.col("origin").str.extract("^chosen on (.*)"))
+    sources = sources.filter(pl.col("source").is_in(study.datasets)).unique("operating_point")
+    frozen = study.whole.filter(pl.col("prevalence").is_null())
+    frozen = frozen.join(sources, on="operating_point", maintain_order="left")
     if frozen.is_empty():
         return
-    wide = frozen.group_by(*CELL, point, maintain_order=True).agg(
+    wide = frozen.group_by(*CELL, point, "source", maintain_order=True).agg(
         pl.col("positives").max(),
         *(pl.col("shown").filter(pl.col("metric") == m).first().alias(m) for m in _TRANSFERRED),
     )
-    source = pl.col("dataset") == point.str.extract("@(.*)")
+    source = pl.col("dataset") == pl.col("source")
     wide = wide.with_columns(
         site=pl.when(source).then(pl.col("dataset") + " (chosen here)").otherwise("dataset"),
-        operating_point=written(wide["operating_point"], operating_point_name),
+        operating_point=written(wide["operating_point"], study.point_name),
     ).sort(-pl.len().over("finding").cast(pl.Int64), maintain_order=True)
     menus = ("finding", "model", "operating_point")
     columns = {"Dataset": "site", "Positives": "positives"} | {
-        metric_name(m): m for m in _TRANSFERRED
+        study.measure_name(m): m for m in _TRANSFERRED
     }
     view = table_view(
         "threshold-transfer", "What each site gets", wide, menus, columns, study.intervals

@@ -6,19 +6,22 @@ import polars as pl
 
 from overread.reporting import charts
 from overread.reporting.blocks import Block, Bullets, Chart, Explorer, Section, Text, View
-from overread.reporting.formats import EVERYONE, with_shown, written
+from overread.reporting.formats import EVERYONE, with_shown
 from overread.reporting.sections.evaluation_parts.study import (
     POOLED,
     Study,
     distinct,
     measure_forest,
     position,
-    with_measure,
 )
 from overread.reporting.views import offered, table_view
 
 _MENUS = ("dataset", "finding", "subgroup", "metric")
-_VIEWS = {"shared": "Mean of shared findings", "attempted": "Mean of all attempted (no rank)"}
+_VIEWS = {
+    "shared": "Mean of shared findings",
+    "unseen": "Mean of shared findings, on unseen data",
+    "attempted": "Mean of all attempted (no rank)",
+}
 _MEANS = {
     "auroc": None,
     "auprc": None,
@@ -58,11 +61,10 @@ def _board(study: Study) -> pl.DataFrame:
     if len(study.datasets) == 1 and study.datasets[0] in board["dataset"]:
         board = board.filter(pl.col("dataset") != POOLED)
     trained = study.metrics.filter("trained").select("dataset", "model", "trained").unique()
-    name = written(board["view"], lambda view: _VIEWS.get(view, f"Mean of shared findings, {view}"))
     return (
-        board.with_columns(finding=name)
+        board.with_columns(finding=pl.col("view").replace(_VIEWS))
         .join(trained, on=["dataset", "model"], how="left", maintain_order="left")
-        .sort(position("view", ["shared"]), "rank", nulls_last=True, maintain_order=True)
+        .sort(position("view", list(_VIEWS)), "rank", nulls_last=True, maintain_order=True)
     )
 
 
@@ -83,7 +85,7 @@ def _means(study: Study, board: pl.DataFrame) -> pl.DataFrame:
     rows = pl.concat(_mean(board, metric) for metric in _MEANS).drop_nulls("estimate")
     counted = pl.format("{} ({})", "model", "findings")
     label = pl.when(pl.col("view") == "attempted").then(counted).otherwise("model")
-    return study.ready(with_measure(rows).with_columns(label=label), "label")
+    return study.ready(study.with_measure(rows).with_columns(label=label), "label")
 
 
 def _standings(study: Study, board: pl.DataFrame) -> View:
@@ -96,7 +98,7 @@ def _standings(study: Study, board: pl.DataFrame) -> View:
         "rank",
         "findings",
         "wins",
-        "note",
+        note=pl.when(pl.col("view") != "attempted").then("note"),
         span=span,
         model=pl.when("trained").then(pl.col("model") + " †").otherwise("model"),
     ).with_columns(
@@ -113,8 +115,8 @@ def _standings(study: Study, board: pl.DataFrame) -> View:
         "Wins": "wins",
         "Mean AUROC": "auroc",
         "Mean AUPRC": "auprc",
-        "Specificity at 95% sensitivity": "specificity",
-        "PPV at 95% sensitivity": "ppv",
+        study.measure_name("specificity", _MEANS["specificity"]): "specificity",
+        study.measure_name("ppv", _MEANS["ppv"]): "ppv",
         "Note": "note",
     }
     caption = f"A model wins a finding by the highest AUROC + AUPRC. {study.footnote}"

@@ -5,13 +5,12 @@ import polars as pl
 from overread.reporting import theme
 from overread.reporting.blocks import Chart, Explorer, Section, Sliders, Text, View
 from overread.reporting.charts import Spec
-from overread.reporting.formats import operating_point_name, score, written
+from overread.reporting.formats import score, written
 from overread.reporting.glossary import TERMS
 from overread.reporting.sections.evaluation_parts.study import (
     CELL,
     Study,
     distinct,
-    measure_name,
     position,
 )
 from overread.reporting.views import table_view
@@ -46,7 +45,8 @@ def section(study: Study) -> Section:
         "Expected counts, rounded to whole cases. Another prevalence assumes that sensitivity and "
         "specificity carry over, which a change in the kind of patient can break.",
     )
-    views = (View(Sliders(picture), curve_points(study, rows), CELL), _figures(study, rows))
+    tiles = {name: study.terms[name] for name in ("sensitivity", "specificity", "ppv", "npv")}
+    views = (View(Sliders(picture, tiles), curve_points(study, rows), CELL), _figures(study, rows))
     intro = Text(
         "A threshold turns scores into alerts. What the alerts are worth depends on how common "
         "the finding is where the model is used."
@@ -73,7 +73,7 @@ def curve_points(study: Study, rows: pl.DataFrame) -> pl.DataFrame:
         *CELL,
         "threshold",
         rates,
-        names=written(marked["operating_point"], lambda p: _capital(operating_point_name(p))),
+        names=written(marked["operating_point"], study.point_name),
         opening=pl.int_range(pl.len()).over(CELL) == 0,
     )
     if (curve := study.table("curve")) is not None:
@@ -96,11 +96,6 @@ def curve_points(study: Study, rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _capital(text: str) -> str:
-    text = text.removeprefix("the ")
-    return text[:1].upper() + text[1:]
-
-
 def _figures(study: Study, rows: pl.DataFrame) -> View:
     points = distinct(rows, "operating_point")
     rows = rows.sort(
@@ -108,7 +103,7 @@ def _figures(study: Study, rows: pl.DataFrame) -> View:
     )
     keys = ["metric", "prevalence"]
     names = [
-        (metric, share, measure_name(metric, None, share), _meaning(metric, share))
+        (metric, share, study.measure_name(metric, None, share), _meaning(study, metric, share))
         for metric, share in rows.select(keys).unique().rows()
     ]
     schema = {**rows.select(keys).schema, "measure": pl.String, "meaning": pl.String}
@@ -123,7 +118,9 @@ def _figures(study: Study, rows: pl.DataFrame) -> View:
     )
     parts = [long.select(kept), notes]
     if (origins := study.table("operating_points")) is not None:
-        origin = origins.select(*CELL, "operating_point", shown="origin")
+        placed = rows.select(*CELL, "operating_point").unique(maintain_order=True)
+        origin = placed.join(origins, on=["dataset", "operating_point"], maintain_order="left")
+        origin = origin.select(*CELL, "operating_point", shown="origin")
         parts.insert(0, origin.with_columns(measure=pl.lit("Origin of the threshold")))
     shown, point = pl.col("shown"), pl.col("operating_point")
     wide = (
@@ -133,7 +130,7 @@ def _figures(study: Study, rows: pl.DataFrame) -> View:
             pl.col("meaning").first(), *(shown.filter(point == p).first().alias(p) for p in points)
         )
     )
-    columns = {"Measure": "measure"} | {_capital(operating_point_name(p)): p for p in points}
+    columns = {"Measure": "measure"} | {study.point_name(p): p for p in points}
     if len(points) <= _MOST_POINTS_WITH_MEANINGS:
         columns["What it means"] = "meaning"
     caption = (
@@ -144,8 +141,8 @@ def _figures(study: Study, rows: pl.DataFrame) -> View:
     return table_view("operating-points", title, wide, CELL, columns, caption)
 
 
-def _meaning(metric: str, prevalence: float | None) -> str | None:
-    return TERMS[metric].meaning if metric in TERMS and prevalence is None else None
+def _meaning(study: Study, metric: str, prevalence: float | None) -> str | None:
+    return study.terms[metric].meaning if metric in study.terms and prevalence is None else None
 
 
 def thousand_cases() -> Spec:

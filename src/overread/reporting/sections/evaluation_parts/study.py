@@ -16,37 +16,18 @@ from overread.reporting.formats import (
     with_shown,
     written,
 )
-from overread.reporting.glossary import TERMS
+from overread.reporting.glossary import TERMS, Term, terms_for
+from overread.results.frames import METRICS, conform
 from overread.results.results import Results
 
 POOLED = "All datasets"
 ALL_CLASSES = "All classes"
+MEAN = "Mean over findings"
 CELL = ("dataset", "finding", "model")
 TRAINED = "† The model was trained on this dataset, which flatters it."
 
 _RANKED = [name for name, term in TERMS.items() if term.better]
 _PERCENTS = [name for name, term in TERMS.items() if term.unit == "percent"]
-
-
-def measure_name(metric: str, point: str | None = None, prevalence: float | None = None) -> str:
-    """Write such as `PPV at 95% sensitivity`."""
-    at = [] if point in (None, "argmax") else [operating_point_name(point)]
-    at += [] if prevalence is None else [f"{percent(prevalence)} prevalence"]
-    return metric_name(metric) + (f" at {' and '.join(at)}" if at else "")
-
-
-def with_measure(frame: pl.DataFrame) -> pl.DataFrame:
-    """Add `measure`, which names each row's metric at its operating point, and `percent`."""
-    keys = ["metric", "operating_point"]
-    distinct = frame.select(keys).unique()
-    names = pl.Series([measure_name(*row) for row in distinct.rows()], dtype=pl.String)
-    return frame.join(
-        distinct.with_columns(measure=names, percent=pl.col("metric").is_in(_PERCENTS)),
-        on=keys,
-        how="left",
-        nulls_equal=True,
-        maintain_order="left",
-    )
 
 
 def distinct(frame: pl.DataFrame, column: str) -> list[str]:
@@ -90,6 +71,36 @@ class Study:
             frame = frame.with_columns(subgroup=written(frame["subgroup"], subgroup_name))
         return frame
 
+    @cached_property
+    def terms(self) -> dict[str, Term]:
+        """Each metric's name and meaning in this report."""
+        return terms_for(self.results)
+
+    def measure_name(
+        self, metric: str, point: str | None = None, prevalence: float | None = None
+    ) -> str:
+        """Write such as `PPV at 95% sensitivity`."""
+        at = (
+            []
+            if point in (None, "argmax", "decision")
+            else [operating_point_name(point, self.terms)]
+        )
+        at += [] if prevalence is None else [f"{percent(prevalence)} prevalence"]
+        return metric_name(metric, self.terms) + (f" at {' and '.join(at)}" if at else "")
+
+    def point_name(self, point: str) -> str:
+        """Name an operating point, as a heading."""
+        name = operating_point_name(point, self.terms).removeprefix("the ")
+        return name[:1].upper() + name[1:]
+
+    def with_measure(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Add `measure`, which names each row's metric at its operating point, and `percent`."""
+        keys = ["metric", "operating_point"]
+        kinds = frame.select(keys).unique()
+        names = pl.Series([self.measure_name(*row) for row in kinds.rows()], dtype=pl.String)
+        kinds = kinds.with_columns(measure=names, percent=pl.col("metric").is_in(_PERCENTS))
+        return frame.join(kinds, on=keys, how="left", nulls_equal=True, maintain_order="left")
+
     def table(self, name: str) -> pl.DataFrame | None:
         """Give one of the further tables, or None if the run has nothing in it."""
         frame = self.results.tables.get(name)
@@ -98,7 +109,11 @@ class Study:
     @cached_property
     def metrics(self) -> pl.DataFrame:
         """Every metric row, with `trained` true where the model was trained on the dataset."""
-        rows = self.named(self.results.metrics)
+        rows = self.results.metrics
+        if len(rows["dataset"].unique()) > 1 and "by_finding" in self.results.tables:
+            pooled = self.results.tables["by_finding"].with_columns(dataset=pl.lit("all"))
+            rows = pl.concat([rows, conform(METRICS, pooled)])
+        rows = self.named(rows)
         coverage = self.table("coverage")
         if coverage is None:
             return rows.with_columns(trained=False)
@@ -119,10 +134,13 @@ class Study:
         rows = self.metrics.filter(
             pl.col("metric").is_in(_RANKED),
             pl.col("prevalence").is_null(),
-            # Sensitivity at 95% sensitivity compares nothing, but in a subgroup it does.
-            target.ne_missing(pl.col("metric")) | pl.lit(len(self.subgroups) > 1),
+            # Accuracy ranks classes. At a threshold it mostly reflects the prevalence.
+            (pl.col("metric") != "accuracy") | pl.col("operating_point").is_null(),
+            # Sensitivity at 95% sensitivity compares nothing, but in a subgroup or elsewhere it does.
+            target.ne_missing(pl.col("metric"))
+            | pl.lit(len(self.subgroups) > 1 or len(self.datasets) > 1),
         )
-        return self.ready(with_measure(with_shown(rows)), "n", "positives", "patients", "note")
+        return self.ready(self.with_measure(with_shown(rows)), "n", "positives", "patients", "note")
 
     def ready(self, rows: pl.DataFrame, *more: str) -> pl.DataFrame:
         """Keep what charts need, at the precision that they need, to keep the page small."""
@@ -140,7 +158,12 @@ class Study:
     @cached_property
     def comparisons(self) -> pl.DataFrame:
         """Every comparison, with `measure`, and `clear` where it survives the correction."""
-        rows = with_measure(self.named(self.results.comparisons))
+        of_means = pl.col("metric").str.starts_with("mean_")
+        rows = self.results.comparisons.with_columns(
+            finding=pl.when(of_means).then(pl.lit(MEAN)).otherwise("finding"),
+            metric=pl.col("metric").str.strip_prefix("mean_"),
+        )
+        rows = self.with_measure(self.named(rows))
         return rows.with_columns(clear=(pl.col("p_adjusted") < 1 - self.level).fill_null(False))
 
     @cached_property
