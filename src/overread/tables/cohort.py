@@ -35,7 +35,8 @@ class Output:
 class Model:
     """One model's outputs by finding, under the names that `Cohort.truth` uses.
 
-    `predicted` is the index of the predicted class (-1 for none) when the cohort has classes.
+    `predicted` is the index of the predicted class (-1 for none) when the cohort has classes,
+    and 1 or 0 when a model gives a column for each side of one finding.
     `failed` marks the cases that the model received and could not process.
     """
 
@@ -84,6 +85,16 @@ class Cohort:
         The rows left out: `source`, `row`, `id` and `reason`.
     mapping
         How names were matched: `source`, `name`, `finding` (null if unmatched), `how`, `nearest`.
+    layout
+        The public dataset's format in which the labels came, if any.
+    label_column
+        The column that held the labels, where one did.
+    rows
+        Each case's row in the reference standard, as `Table.rows` numbers them.
+    received
+        The cohort holds only labelled cases. Where a model failed on some cases and others have
+        no label, this holds every case sent to a model, without truth or weights, for failure
+        rates.
     """
 
     dataset: str
@@ -99,3 +110,7 @@ class Cohort:
     mapping: pl.DataFrame = field(default_factory=pl.DataFrame)
     notes: tuple[str, ...] = ()
     inputs: tuple[Input, ...] = ()
+    layout: str | None = None
+    label_column: str | None = None
+    rows: NDArray[np.int64] | None = None
+    received: "Cohort | None" = None

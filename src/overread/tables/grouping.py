@@ -1,7 +1,7 @@
 """Subgroups from a column, from bands of a number, or from an intersection of these."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -42,12 +42,18 @@ def spec_columns(spec: str, known: Collection[str] = ()) -> list[tuple[str, list
     return parsed
 
 
+def holder(name: str, tables: Sequence[Table]) -> Table:
+    """Give the first table that has a column, or else the first, whose error lists its columns."""
+    return next((table for table in tables if table.find(name)), tables[0])
+
+
 def grouping(
     table: Table,
     spec: str,
     *,
     identifiers: Collection[str | None] = (),
     allow_identifiers: bool = False,
+    beside: Sequence[Table] = (),
 ) -> Grouping:
     """Partition a table's rows by `COL`, `COL:CUT,CUT` or `A*B`.
 
@@ -61,9 +67,13 @@ def grouping(
     allow_identifiers
         Otherwise those columns, columns with an identifier's usual name and columns with a
         different value in most rows are refused, since labels reach shared files.
+    beside
+        Tables with the same cases in the same order, for columns that `table` lacks.
     """
+    tables = [table, *beside]
     labels, index, notes = [""], np.zeros(len(table), dtype=np.int64), []
-    for name, cuts in spec_columns(spec, table.frame.columns):
+    for name, cuts in spec_columns(spec, [c for t in tables for c in t.frame.columns]):
+        table = holder(name, tables)
         column = table.column(name)
         named = column in identifiers or key(column) in _IDENTIFIERS
         if cuts:

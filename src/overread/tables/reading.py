@@ -141,8 +141,7 @@ class Table:
         With `positive`, that value is 1 and other values are 0, except those that say uncertain
         or unknown. -1 is then uncertain only beside a 0.
         """
-        text = self.text(column)
-        values = text.drop_nulls().unique().to_list()
+        values = self.values(column)
         meanings = {value: cells.label_meaning(value) for value in values}
         if positive is not None:
             meanings = _against(positive, meanings)
@@ -151,30 +150,44 @@ class Table:
                     f"{self.name}: column {column!r} never holds {positive!r}, the positive "
                     f"label. It holds {listed(sorted(values))}."
                 )
-        self.refuse(
-            column,
-            text.is_in([v for v, meaning in meanings.items() if meaning is None]).fill_null(False),
+        problem = (
             "which is not a label such as 1, 0, -1, yes or no. "
-            "Correct it, or name the positive label with --positive.",
+            "Correct it, or name the positive label with --positive."
         )
-        return _mapped(text, meanings, UNKNOWN, pl.Int8())
+        return self.coded(column, meanings, UNKNOWN, problem).astype(np.int8)
 
     def decisions(self, column: str, *, positive: str | None = None) -> Floats:
         """Read a model's decisions as 1 or 0, and NaN where it failed or gave none."""
-        text = self.text(column)
-        values = text.drop_nulls().unique()
-        values = values.filter(~(cells.is_failure(values) | cells.is_empty(values)))
-        meanings = {value: cells.label_meaning(value) for value in values}
+        values = pl.Series(self.values(column), dtype=pl.String)
+        results = values.filter(~(cells.is_failure(values) | cells.is_empty(values)))
+        meanings = {value: cells.label_meaning(value) for value in results}
         if positive is not None and None in meanings.values():
             meanings = _against(positive, meanings)
-        self.refuse(
-            column,
-            text.is_in([v for v, meaning in meanings.items() if meaning is None]).fill_null(False),
+        problem = (
             "which is not a decision such as 1, 0, POSITIVE, NEGATIVE or NOT_PROCESSED. "
-            "Correct it, or name the positive value with --positive.",
+            "Correct it, or name the positive value with --positive."
         )
-        decided = {value: meaning for value, meaning in meanings.items() if meaning in (0, 1)}
-        return _mapped(text, decided, np.nan, pl.Float64())
+        codes = self.coded(column, meanings, UNKNOWN, problem)
+        return np.where(codes >= 0, codes, np.nan)
+
+    def values(self, column: str) -> list[str]:
+        """List the different texts in a column, sorted."""
+        distinct = self.frame.get_column(self.column(column)).unique()
+        return cells.as_text(distinct).drop_nulls().unique().sort().to_list()
+
+    def coded(
+        self, column: str, codes: Mapping[str, int | None], default: int, problem: str = ""
+    ) -> NDArray[np.int32]:
+        """Give each row the code of its text. A text whose code is None is an error."""
+        raw = self.frame.get_column(self.column(column))
+        distinct = raw.unique().drop_nulls()
+        new = pl.Series([codes.get(text, default) for text in cells.as_text(distinct)])
+        if distinct.is_empty():
+            return np.full(len(self), default, dtype=np.int32)
+        coded = raw.replace_strict(distinct, new.cast(pl.Int32), default=default)
+        if coded.null_count():
+            self.refuse(column, coded.is_null(), problem)
+        return coded.to_numpy().astype(np.int32)
 
 
 def _against(positive: str, meanings: dict[str, int | None]) -> dict[str, int | None]:
@@ -192,14 +205,6 @@ def _against(positive: str, meanings: dict[str, int | None]) -> dict[str, int | 
         else:
             against[value] = meaning if meaning in (UNCERTAIN, UNKNOWN) else 0
     return against
-
-
-def _mapped(
-    text: pl.Series, meanings: Mapping[str, int | None], default: float, dtype: pl.DataType
-) -> Array:
-    old, new = pl.Series(list(meanings), dtype=pl.String), pl.Series(list(meanings.values()))
-    mapped = text.replace_strict(old, new.cast(dtype), default=default, return_dtype=dtype)
-    return mapped.to_numpy(writable=True)
 
 
 def read_table(source: Source, *, role: str) -> Table:

@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from overread.errors import InputError
@@ -18,6 +18,22 @@ Checked = TypeVar("Checked", bound=BaseModel)
 MAX_BYTES = 4 << 20
 MAX_VALUES = 200_000
 _SHOWN = 5
+
+
+def one_or_more(value: Any) -> Any:
+    """Let one value, or none, stand where a list is expected."""
+    return value if isinstance(value, list | tuple) else [] if value is None else [value]
+
+
+Texts = Annotated[
+    tuple[str, ...], BeforeValidator(one_or_more, json_schema_input_type=str | list[str])
+]
+
+
+class Strict(BaseModel):
+    """A part of a YAML file in which an unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
 
 class _Loader(yaml.SafeLoader):

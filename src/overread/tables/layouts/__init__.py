@@ -1,0 +1,1 @@
+"""Public datasets' own label files."""
