@@ -6,7 +6,6 @@ leaves it whole.
 
 import hashlib
 import json
-import os
 import secrets
 import sqlite3
 import threading
@@ -15,7 +14,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 
 from overread.errors import InputError
 from overread.images.jobs import Value
@@ -31,11 +29,6 @@ _SETUP = """
     );
 """
 _KEYS_A_QUERY = 900
-
-
-def cache_folder() -> Path:
-    """Give the folder named by `OVERREAD_CACHE`, else the user's usual cache folder."""
-    return Path(os.environ.get("OVERREAD_CACHE") or platformdirs.user_cache_dir("overread"))
 
 
 def cache_key(*parts: object) -> bytes:

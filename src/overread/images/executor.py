@@ -8,7 +8,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from overread.images.cache import Cache, cache_folder
+from overread.files import cache_folder
+from overread.images.cache import Cache
 from overread.images.chunks import ChunkRunner
 from overread.images.image import Frame
 from overread.images.jobs import Job, Outcome

@@ -131,9 +131,11 @@ def _as_damage(content: bytes) -> Iterator[None]:
     except (ImageError, ImportError):
         raise
     except Exception as error:
-        cause = str(error).split(f"plugins:\n  {__name__.partition('.')[0]}:")[-1]
+        # pydicom puts a line about its plug-ins before the real cause.
+        cause = str(error).rpartition("plugins:\n  overread:")[2]
         cause = " ".join(cause.split()) or type(error).__name__
-        raise ImageError(f"the {format_of(content)} file is damaged ({cause})") from error
+        kind = format_of(content)
+        raise ImageError(f"the {kind} file is damaged or unsupported ({cause})") from error
 
 
 @contextmanager

@@ -83,7 +83,7 @@ class Backend(ABC, Generic[Options]):
     names_outputs: ClassVar[bool] = False
     any_finding: ClassVar[bool] = False
     concurrent: ClassVar[bool] = False
-    opaque: ClassVar[bool] = False
+    opaque: bool = False
 
     def __init__(self, options: Options, setup: Setup) -> None:
         self.options, self.setup = options, setup

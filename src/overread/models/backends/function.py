@@ -19,7 +19,6 @@ from overread.models.card import CardPath, Part
 from overread.models.weights import content_hash
 from overread.tables.names import suggestion
 
-
 _IMPORTING = threading.Lock()
 # The modules that the latest model file imported from its own folder.
 _BESIDE_MODELS: list[str] = []

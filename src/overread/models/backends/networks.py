@@ -20,8 +20,7 @@ import numpy as np
 
 from overread.arrays import Array
 from overread.errors import InputError
-from overread.files import replacing
-from overread.images.cache import cache_folder
+from overread.files import cache_folder, replacing
 from overread.images.image import ImageError
 from overread.models.backends.base import Backend, Options, Runner, Setup, stacked
 from overread.models.backends.devices import torch_device

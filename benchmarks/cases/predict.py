@@ -1,0 +1,166 @@
+"""`predict` beside the loop in torchxrayvision's README, and beside bare decoding."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pydicom
+from pydicom.pixels import apply_modality_lut, apply_voi_lut
+
+import overread
+from benchmarks.harness import Case, command
+from overread.threads import thread_map
+
+NETWORK_IMAGES = {"small": 20, "usual": 200, "large": 2000}
+TRIVIAL_IMAGES = {"small": 100, "usual": 1000, "large": 10000}
+TRIVIAL = "def score(images):\n    return {'centre': [i[512, 512] for i in images]}\n"
+# More of the loop than this only makes the benchmark longer.
+MOST_PEER_IMAGES = 200
+
+
+def copies(sources: list[Path], folder: Path, count: int) -> list[Path]:
+    """Write files that decode like `sources` but differ in content, so none is found cached."""
+    folder.mkdir()
+    paths = [folder / f"{at:05}{sources[0].suffix}" for at in range(count)]
+    for at, path in enumerate(paths):
+        content = sources[at % len(sources)].read_bytes()
+        mark = b"%08d" % at
+        path.write_bytes(mark + content[8:] if path.suffix == ".dcm" else content + mark)
+    return paths
+
+
+def random_densenet(sources: list[Path], folder: Path) -> Path:
+    """Save random weights whose scores vary between images, and give their card."""
+    import torch
+    import torchxrayvision as xrv
+
+    torch.manual_seed(0)
+    network = xrv.models.DenseNet()
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.momentum = 1.0
+    with torch.no_grad():
+        network.train()(torch.stack([_prepared(path) for path in sources[:4]]))
+        network.classifier.bias -= 3
+    name = Path(xrv.models.model_urls["densenet121-res224-all"]["weights_url"]).name
+    torch.save(network.eval(), folder / name)
+    (folder / "densenet.yaml").write_text(f"extends: densenet\nweights: {name}\n")
+    return folder / "densenet.yaml"
+
+
+def _prepared(path: Path):
+    import skimage
+    import torch
+    import torchxrayvision as xrv
+
+    # The README averages the channels of a colour file; these files have one.
+    image = xrv.datasets.normalize(skimage.io.imread(path), 255)[None]
+    return torch.from_numpy(xrv.datasets.XRayResizer(224)(xrv.datasets.XRayCenterCrop()(image)))
+
+
+def readme_loop(paths: list[Path], weights: Path) -> np.ndarray:
+    """Score images one at a time as torchxrayvision's README does, loading the model once."""
+    import torchxrayvision as xrv
+
+    model = xrv.models.DenseNet(weights="densenet121-res224-all", cache_dir=str(weights))
+    return np.stack([model(_prepared(path)[None])[0].detach().numpy() for path in paths])
+
+
+def uncached(work: Callable[[], object], cache: Path, *, networks: bool = False) -> Callable:
+    def run() -> object:
+        for file in cache.glob("results-*"):
+            file.unlink()
+        if networks:
+            shutil.rmtree(cache / "networks", ignore_errors=True)
+        return work()
+
+    return run
+
+
+def cases(size: str, scratch: Path, data: Path) -> Iterator[Case]:
+    before, cache = os.environ.get("OVERREAD_CACHE", ""), scratch / "cache"
+    os.environ["OVERREAD_CACHE"] = str(cache)
+    sources = sorted((data / "cxr-adult/full-size").iterdir())
+    try:
+        yield from _trivial(sources, TRIVIAL_IMAGES[size], scratch, cache)
+        yield from _dicom(data / "dicom/files", NETWORK_IMAGES[size] // 20)
+        yield from _densenet(sources, NETWORK_IMAGES[size], scratch, cache)
+    finally:
+        os.environ["OVERREAD_CACHE"] = before
+
+
+def _trivial(sources: list[Path], count: int, scratch: Path, cache: Path) -> Iterator[Case]:
+    folder, work = scratch / "many", f"{count:,} PNG files of 1,024 px"
+    paths = copies(sources, folder, count)
+    (scratch / "trivial.py").write_text(TRIVIAL)
+    model = f"{scratch / 'trivial.py'}:score"
+
+    def bare() -> object:
+        return thread_map(lambda path: cv2.imread(str(path), cv2.IMREAD_UNCHANGED).shape, paths)
+
+    def library() -> object:
+        return overread.predict(model, folder)
+
+    peer = ("bare decoding, OpenCV on all cores", bare)
+    line = command("predict", model, folder, "--out", scratch / "out.csv")
+    yield Case("predict(), trivial model", work, uncached(library, cache), *peer)
+    yield Case("overread predict, trivial model", work, uncached(line, cache), *peer)
+    yield Case("overread predict, trivial model, all cached", work, line, *peer)
+    show = command("preview", "densenet", folder, "--out", scratch / "preview")
+    yield Case("overread preview", f"4 of {work}", show)
+
+
+def _dicom(folder: Path, rounds: int) -> Iterator[Case]:
+    names = ("1.2.*", "CT_small*", "MR2_J2KI*", "RG3_J2KI*", "examples_overlay*", "?lut_*")
+    paths = [path for name in names for path in folder.glob(name)] * rounds
+
+    def peer() -> None:
+        for path in paths:
+            file = pydicom.dcmread(path)
+            shown = apply_voi_lut(apply_modality_lut(file.pixel_array, file), file)
+            (shown / shown.max()).astype(np.float32)
+
+    def ours() -> None:
+        for path in paths:
+            overread.read_image(path)
+
+    yield Case("read_image()", f"{len(paths):,} DICOM files", ours, "pydicom and its LUTs", peer)
+
+
+def _densenet(sources: list[Path], count: int, scratch: Path, cache: Path) -> Iterator[Case]:
+    folder, work = scratch / "few", f"{count:,} PNG files of 1,024 px, random weights"
+    paths = copies(sources, folder, count)
+    card = random_densenet(sources, scratch)
+    found = overread.predict(card, sources[0].parent).drop("file").to_numpy()
+    if (gap := np.abs(found - readme_loop(sources, scratch)).max()) > 1e-4:
+        raise RuntimeError(f"The scores differ from torchxrayvision's by {gap}.")
+    some, name = paths[:MOST_PEER_IMAGES], "torchxrayvision's README loop"
+    yield Case(
+        "predict(), DenseNet-121",
+        work,
+        uncached(lambda: overread.predict(card, folder), cache),
+        name,
+        lambda: readme_loop(some, scratch),
+        peer_scale=count / len(some),
+        warm_up=False,
+    )
+    line = command("predict", card, folder, "--out", scratch / "out.csv")
+    script = [sys.executable, "-m", __name__, str(folder), str(scratch)]
+    for label, first in (("", False), (", first use", True)):
+        yield Case(
+            f"overread predict, DenseNet-121{label}",
+            work,
+            uncached(line, cache, networks=first),
+            f"{name}, as a script",
+            lambda: subprocess.run(script, check=True),
+            warm_up=False,
+        )
+
+
+if __name__ == "__main__":
+    readme_loop(sorted(Path(sys.argv[1]).iterdir()), Path(sys.argv[2]))
