@@ -26,7 +26,11 @@ def _short_of(value: float, digits: int, ends: tuple[float, ...]) -> str:
         text = f"{value:z,.{places}f}"
         if value in ends or round(value, places) not in ends:
             return text
-    return f"{value:z,.{digits}f}"
+    end = round(value, digits)
+    if abs(value - end) < 1e-11 or not 0 < value < max(ends, default=0):
+        return f"{end:z,.{digits}f}"
+    step = 10.0**-digits
+    return f"<{end + step:.{digits}f}" if value > end else f">{end - step:.{digits}f}"
 
 
 def number(value: Value, digits: int = 3) -> str:
@@ -35,7 +39,7 @@ def number(value: Value, digits: int = 3) -> str:
         return EMPTY
     if math.isinf(value):
         return "∞" if value > 0 else "-∞"
-    return _short_of(value, digits, (1,))
+    return _short_of(value, digits, (1,) if digits and value < 1 else ())
 
 
 def percent(value: Value, digits: int = 1) -> str:
@@ -52,7 +56,7 @@ def rate(value: Value) -> str:
     """Write an expected count, such as misses per 1,000: `185`, `4.6`, `0.04`."""
     if not _known(value) or abs(value) >= 100:
         return count(value)
-    return _short_of(value, 1, (0,))
+    return _short_of(value, 1, (0, math.inf))
 
 
 def score(value: Value) -> str:
@@ -77,7 +81,8 @@ def p_value(value: Value) -> str:
     """Write a p value; it is never shown as zero."""
     if not _known(value):
         return EMPTY
-    return "<0.001" if value < 0.001 else f"{value:.3f}"
+    # The fourth digit shows which side of 0.05 a near miss is on.
+    return "<0.001" if value < 0.001 else f"{value:.{4 if 0.0495 <= value < 0.05 else 3}f}"
 
 
 def interval(value: Value, low: Value, high: Value, style: Style = number) -> str:

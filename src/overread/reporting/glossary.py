@@ -162,6 +162,11 @@ TERMS = {
     "percent_agreement": Term(
         "Exact agreement", "percent", "How often two reads of one case give the same rating."
     ),
+    "consensus_agreement": Term(
+        "Matches the others",
+        "percent",
+        "How often a reader gives the rating on which the other readers agree.",
+    ),
     "self_kappa": Term(
         "Kappa with self", "number", "Cohen's kappa between a reader's first read and their repeat."
     ),

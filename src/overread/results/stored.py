@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Mapping
 from dataclasses import asdict
+from datetime import datetime
 from pathlib import Path
 from typing import Any, get_args
 
@@ -89,6 +90,7 @@ def _results(stored: Any, file: Path) -> Results:
             f"newer Overread; this release reads up to format {FORMAT_VERSION}. Upgrade Overread."
         )
     provenance = stored["provenance"]
+    datetime.fromisoformat(provenance["created"])  # raises if it is damaged
     inputs = tuple(Input(**item) for item in provenance["inputs"])
     return Results(
         kind=stored["kind"],

@@ -18,14 +18,18 @@ function outcomes({ sensitivity, specificity }, prevalence) {
 // As formats.py does, this adds digits before it lets a value pass for nothing or for perfect.
 function shortOf(value, digits, ends) {
   const honest = (places) => ends.includes(value) || !ends.includes(Number(value.toFixed(places)));
-  return value.toFixed([digits, digits + 1, digits + 2].find(honest) ?? digits);
+  const places = [digits, digits + 1, digits + 2].find(honest);
+  if (places) return value.toFixed(places);
+  const end = Math.round(value);
+  if (Math.abs(value - end) < 1e-11) return end.toFixed(digits);
+  return value > end ? `<${end + 10 ** -digits}` : `>${end - 10 ** -digits}`;
 }
 
 const percent = (share) => (Number.isNaN(share) ? "–" : `${shortOf(100 * share, 1, [0, 100])}%`);
 
 function perThousand(share) {
   const amount = 1000 * share;
-  return amount >= 9.95 ? Math.round(amount).toLocaleString("en") : String(Number(shortOf(amount, 1, [0])));
+  return amount >= 9.95 ? Math.round(amount).toLocaleString("en") : shortOf(amount, 1, [0]).replace(/\.0$/, "");
 }
 
 function presets(dial, items, choose) {

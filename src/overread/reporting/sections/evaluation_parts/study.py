@@ -136,7 +136,7 @@ class Study:
             pl.col("prevalence").is_null(),
             # Accuracy ranks classes. At a threshold it mostly reflects the prevalence.
             (pl.col("metric") != "accuracy") | pl.col("operating_point").is_null(),
-            # Sensitivity at 95% sensitivity compares nothing, but in a subgroup or elsewhere it does.
+            # Sensitivity at 95% sensitivity says something only in a subgroup or at another site.
             target.ne_missing(pl.col("metric"))
             | pl.lit(len(self.subgroups) > 1 or len(self.datasets) > 1),
         )
