@@ -21,7 +21,7 @@ from overread.stats.tallies import Reference, effective_size, mean, total
 
 @dataclass(frozen=True)
 class Rule:
-    """What a chart watches for: a rise (+1) or fall (-1) past `tolerance`, with `limit` evidence."""
+    """A chart alarms on `limit` evidence of a rise (+1) or fall (-1) past `tolerance`."""
 
     direction: int
     tolerance: float
@@ -124,7 +124,9 @@ class Cusum:
         starts = np.arange(earliest, raised + 1)
         before, before_size = self.run(earliest, starts)
         size = self.reference.size + before_size
-        base = (self.reference.mean * self.reference.size + np.nan_to_num(before) * before_size) / size
+        base = (
+            self.reference.mean * self.reference.size + np.nan_to_num(before) * before_size
+        ) / size
         fit = evidence(*self.run(starts, last + 1), base, size, Rule(rule.direction, 0, 0))
         # Of equally good starts, the latest is the first period that holds any exam.
         return int(starts[::-1][np.argmax(fit[::-1])])

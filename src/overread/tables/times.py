@@ -5,17 +5,14 @@ column costs one pass for each spelling in it.
 """
 
 import re
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from datetime import datetime
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-import numpy as np
 import polars as pl
 
 from overread.errors import InputError
-
-if TYPE_CHECKING:
-    from overread.tables.reading import Table
+from overread.tables.reading import Table
 
 _Error = Callable[[int, str], InputError]
 
@@ -23,7 +20,7 @@ MOST_SPELLINGS = 40
 YEARS = (1970, 2200)
 
 _TIME = pl.Datetime("us")
-_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+_ORDERS = ("dmy", "mdy", "ymd")
 _MONTH = r"[A-Za-z]{3,9}"
 _CLOCK = (
     r"(?:(?P<gap>T|_|,? +(?:at |- )?)\d{1,2}:\d\d(?P<seconds>:\d\d(?P<fraction>[.,]\d+)?)?"
@@ -51,7 +48,7 @@ class _UnreadableError(Exception):
 
 
 def read_times(
-    table: "Table", column: str, *, date_order: str | None = None, timezone: str | None = None
+    table: Table, column: str, *, date_order: str | None = None, timezone: str | None = None
 ) -> pl.Series:
     """Read a column as local times without a zone; empty cells are null.
 
@@ -63,40 +60,24 @@ def read_times(
         The local zone, such as `Europe/Berlin`. Times that carry an offset are converted to it
         (to UTC if none is given), and the others are taken to be local already.
     """
-    return read_times_together([(table, column)], date_order=date_order, timezone=timezone)[0]
-
-
-def read_times_together(
-    columns: Sequence[tuple["Table", str]],
-    *,
-    date_order: str | None = None,
-    timezone: str | None = None,
-) -> list[pl.Series]:
-    """Read several exports as one column, so that any of them can settle the date order."""
-    if date_order is not None and date_order.lower() not in _ORDERS:
+    order = date_order and date_order.lower()
+    if order is not None and order not in _ORDERS:
         raise InputError(f"--date-order is {date_order!r}. Choose dmy, mdy or ymd.")
     _check_zone(timezone)
-    ends = np.cumsum([table.frame.height for table, _ in columns])
+    stored = table.frame[table.column(column)]
 
     def error(row: int, problem: str) -> InputError:
-        index = int(np.searchsorted(ends, row, side="right"))
-        table, column = columns[index]
-        row -= int(ends[index]) - table.frame.height
-        return table.error(row, f"{column!r} holds {str(table.frame[column][row])!r}, {problem}")
+        return table.error(row, f"column {column!r} holds {str(stored[row])[:60]!r}, {problem}")
 
-    stored = [table.frame[column] for table, column in columns]
-    if all(isinstance(part.dtype, pl.Datetime | pl.Date) for part in stored):
-        times = pl.concat([_local(part, timezone) for part in stored])
+    if isinstance(stored.dtype, pl.Datetime | pl.Date):
+        times = _local(stored, timezone)
     else:
-        text = pl.concat([table.text(column) for table, column in columns])
-        times = _from_text(text, date_order and date_order.lower(), timezone, error)
-    years = times.dt.year()
-    if (outside := (~years.is_between(*YEARS)).arg_true()).len():
+        times = _from_text(table.text(column), order, timezone, error)
+    outside = ~times.is_between(datetime(YEARS[0], 1, 1), datetime(YEARS[1], 1, 1))
+    if outside.any():
         problem = f"which is not between the years {YEARS[0]} and {YEARS[1]}. Correct or empty it."
-        raise error(outside[0], problem)
-    return [
-        times[int(end) - len(part) : int(end)] for part, end in zip(stored, ends, strict=True)
-    ]
+        raise error(outside.arg_true()[0], problem)
+    return times
 
 
 def _check_zone(timezone: str | None) -> None:
@@ -168,7 +149,9 @@ def _unreadable(text: pl.Series, failures: list[int], date_order: str | None) ->
     return f"which is no date or time{order}. Write it like 2025-01-31 or 2025-01-31 14:05."
 
 
-def _read(text: pl.Series, order: str, timezone: str | None) -> tuple[pl.Series, bool, dict[bool, int]]:
+def _read(
+    text: pl.Series, order: str, timezone: str | None
+) -> tuple[pl.Series, bool, dict[bool, int]]:
     """Give the times, whether `order` mattered, and a row with a zone and one without, if any."""
     left = pl.DataFrame({"text": text}).with_row_index("row").drop_nulls()
     times = pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
@@ -181,7 +164,9 @@ def _read(text: pl.Series, order: str, timezone: str | None) -> tuple[pl.Series,
         if parsed is None or parsed[0] is None:
             raise _UnreadableError(row)
         written = _WRITTEN.fullmatch(example)
-        depends |= bool(written and (written["a"] + written["b"]).isdigit() and len(written["a"]) < 3)
+        depends |= bool(
+            written and (written["a"] + written["b"]).isdigit() and len(written["a"]) < 3
+        )
         # A bare date has no hour that a zone could move.
         if getattr(parsed.dtype, "time_zone", None) or len(example) > len("2025-01-31"):
             zoned.setdefault(getattr(parsed.dtype, "time_zone", None) is not None, row)

@@ -1,0 +1,91 @@
+"""What pooled results say, in sentences and checks."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from overread.evaluation.sites import Sites
+from overread.reporting import formats
+from overread.results.check import Check
+
+METHODS = [
+    "Sites' estimates were pooled with a random-effects model, shares on the log-odds scale, with "
+    "the variance between sites estimated by restricted maximum likelihood.",
+    "Intervals are Hartung and Knapp's, never narrower than with the usual standard error. "
+    "Prediction intervals for k sites use a t distribution on k - 2 degrees of freedom.",
+]
+_HEADLINE = ("auroc", "accuracy", "sensitivity", "specificity")
+_MOST_TOLD = 5
+_FEW_SITES = 5
+
+
+def _headline(pooled: pl.DataFrame) -> pl.DataFrame:
+    whole = pooled.filter(pl.col("a").is_null(), pl.col("sites") > 1, subgroup="all")
+    return whole.filter(pl.col("metric").is_in(_HEADLINE), pl.col("prevalence").is_null())
+
+
+def _subject(row: dict[str, Any]) -> str:
+    metric = formats.metric_name(row["metric"])
+    subject = f"{metric} of {row['model']}" + (f" for {row['finding']}" if row["finding"] else "")
+    point = row["operating_point"]
+    return f"{subject} at {formats.operating_point_name(point)}" if point else subject
+
+
+def summary(pooled: pl.DataFrame, sites: int) -> Iterator[str]:
+    """Give the main pooled figures, each with what the next site could expect."""
+    rows = _headline(pooled)
+    for row in rows.head(_MOST_TOLD).iter_rows(named=True):
+        style = formats.style_of(row["metric"])
+        mean = formats.interval(row["estimate"], row["low"], row["high"], style)
+        sentence = f"{_subject(row)} averages {mean} over {row['sites']} sites."
+        if row["sites"] > 2:
+            low, high = style(row["next_low"]), style(row["next_high"])
+            sentence += f" The next site can expect {low} to {high}."
+        yield sentence
+    if rows.height > _MOST_TOLD:
+        yield f"{formats.plural(rows.height - _MOST_TOLD, 'more such figure')} in the report."
+    if sites == 2:
+        yield "Two sites cannot show how much sites vary, so nothing is predicted for a third."
+    elif sites < _FEW_SITES:
+        yield f"{sites} sites say little about how much sites vary, so these intervals are wide."
+
+
+def pooled_checks(sites: Sites, pooled: pl.DataFrame) -> Iterator[Check]:
+    """Flag figures that clearly differ between sites, and pass on what the sites had flagged."""
+    rows = _headline(pooled)
+    differing = rows.filter(
+        pl.col("p_heterogeneity") * rows.height < 0.05, pl.col("i_squared") > 0.5
+    )
+    for row in differing.iter_rows(named=True):
+        message = (
+            f"{_subject(row)} differs between sites: {formats.percent(row['i_squared'], 0)} of the "
+            "variation is more than chance. The average does not describe every site."
+        )
+        yield Check("heterogeneity", "flagged", message, "pooled", row["model"], row["finding"])
+    if rows.is_empty():
+        yield Check(
+            "heterogeneity", "skipped", "No headline metric is shared by two sites.", "pooled"
+        )
+    elif differing.is_empty():
+        message = "No clear difference between sites was found. Few sites can hide a large one."
+        yield Check("heterogeneity", "passed", message, "pooled")
+    for row in sites.checks.filter(status="flagged").iter_rows(named=True):
+        yield Check(**{**row, "message": f"At {row['dataset']}: {row['message']}"})
+
+
+def pooled_notes(sites: Sites, pooled: pl.DataFrame) -> Iterator[str]:
+    """Say what could not be pooled, and what means less than it seems to."""
+    if alone := pooled.filter(pl.col("sites") < 2).height:
+        yield f"{formats.plural(alone, 'figure')} came from fewer than two sites and went unpooled."
+    if partial := pooled.filter(pl.col("sites").is_between(2, len(sites.levels) - 1)).height:
+        yield f"Some sites lack an estimate for {formats.plural(partial, 'pooled figure')}."
+    points = pooled.filter(pl.col("sites") > 1)["operating_point"].drop_nulls().unique().sort()
+    local = [
+        p for p in points if not p.startswith(("threshold=", "decision", "argmax")) and "@" not in p
+    ]
+    if local:
+        yield (
+            f"At {formats.listed(map(formats.operating_point_name, local))}, each site chose "
+            "its own threshold on its own data. To pool one frozen threshold, all must use --threshold."
+        )

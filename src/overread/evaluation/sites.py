@@ -1,0 +1,131 @@
+"""Opening the results that hospitals sent, and lining their rows up under common names."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import polars as pl
+
+from overread.errors import InputError
+from overread.results import stored
+from overread.results.provenance import Input
+from overread.results.results import Results
+from overread.tables.names import key, listed
+
+Sent: TypeAlias = Results | str | os.PathLike[str]
+Sources: TypeAlias = Mapping[str, Sent] | Iterable[Sent] | Sent
+
+
+@dataclass(frozen=True)
+class Sites:
+    """Every site's rows, with its name as their `dataset`. `levels` are their confidence levels."""
+
+    metrics: pl.DataFrame
+    comparisons: pl.DataFrame
+    checks: pl.DataFrame
+    levels: dict[str, float]
+    inputs: tuple[Input, ...]
+    notes: tuple[str, ...]
+
+
+def named(sources: Sources) -> list[tuple[str, Sent]]:
+    """Name each source by its key, by `NAME=`, or by its folder."""
+    if isinstance(sources, Mapping):
+        return list(sources.items())
+    if isinstance(sources, Results | str | os.PathLike):
+        sources = [sources]
+    return [_name(source, place) for place, source in enumerate(sources, 1)]
+
+
+def _name(source: Sent, place: int) -> tuple[str, Sent]:
+    if isinstance(source, Results):
+        return f"site {place}", source
+    name, sign, rest = os.fspath(source).partition("=")
+    if sign and not Path(source).exists():
+        return name, rest
+    path = Path(os.path.abspath(source))  # noqa: PTH100 (a link keeps the name that it was given)
+    if path.name == stored.FILE_NAME:
+        return path.parent.name, source
+    return path.name if path.is_dir() else path.stem, source
+
+
+def open_sites(sources: list[tuple[str, Sent]]) -> Sites:
+    """Open each source. Every dataset in it is a site."""
+    opened: dict[str, Results] = {}
+    for name, source in sorted(sources, key=lambda item: item[0]):
+        results = source if isinstance(source, Results) else stored.load(source)
+        _check(name, results, opened)
+        opened[name] = results
+    frames: dict[str, list[pl.DataFrame]] = {"metrics": [], "comparisons": [], "checks": []}
+    levels: dict[str, float] = {}
+    for name, results in opened.items():
+        datasets = results.metrics["dataset"].unique().sort().to_list()
+        several = {
+            dataset: f"{name}: {dataset}" if len(opened) > 1 else dataset for dataset in datasets
+        }
+        renamed = several if len(datasets) > 1 else dict.fromkeys([*datasets, None], name)
+        site = pl.col("dataset").replace_strict(renamed, default=None, return_dtype=pl.String)
+        for table, parts in frames.items():
+            parts.append(getattr(results, table).with_columns(site).drop_nulls("dataset"))
+        level = results.provenance.options.get("confidence_level", 0.95)
+        levels |= dict.fromkeys(renamed.values(), level)
+    if len(levels) < 2:
+        raise InputError("Pooling needs the results of two or more sites. Name their folders.")
+    metrics, comparisons, checks = (pl.concat(parts) for parts in frames.values())
+    metrics, comparisons, notes = _aligned(metrics, comparisons)
+    inputs = tuple(
+        Input(name, hashlib.sha256(stored.dumps(results)).hexdigest(), results.metrics.height)
+        for name, results in opened.items()
+    )
+    return Sites(metrics, comparisons, checks, levels, inputs, notes)
+
+
+def _check(name: str, results: Results, earlier: Mapping[str, Results]) -> None:
+    if results.kind != "evaluation":
+        raise InputError(
+            f"{name} holds {results.kind} results. Pool only what `overread evaluate` wrote."
+        )
+    if name in earlier:
+        raise InputError(f"Two sites are both called {name!r}. Name them with NAME=DIR.")
+    content = {one.sha256 for one in results.provenance.inputs}
+    for other, before in earlier.items():
+        if content and content == {one.sha256 for one in before.provenance.inputs}:
+            raise InputError(
+                f"{other} and {name} were made from the same files, so their patients would count "
+                "twice. Leave one out."
+            )
+
+
+def _aligned(
+    metrics: pl.DataFrame, comparisons: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame, tuple[str, ...]]:
+    """Match names despite case and separators, and put each pair of a comparison in one order."""
+    spelling: dict[str, str] = {}
+    names = pl.concat([metrics[column] for column in ("model", "finding", "subgroup")])
+    common = {n: spelling.setdefault(key(n), n) for n in names.drop_nulls().unique().sort()}
+    metrics = metrics.with_columns(pl.col("model", "finding", "subgroup").replace(common))
+    comparisons = comparisons.with_columns(
+        pl.col("model", "finding", "subgroup", "a", "b").replace(common)
+    )
+    notes = []
+    models = metrics.select("dataset", "model").drop_nulls().unique()
+    found = sorted(set(models["model"]))
+    if len(found) > 1 and models["dataset"].is_unique().all():
+        # A lone model is named after a column or a file, which each site chooses for itself.
+        notes.append(
+            f"Each site has one model, named {listed(found)}. They were taken to be the same."
+        )
+        metrics, comparisons = (
+            frame.with_columns(pl.col("model").replace(dict.fromkeys(found, "the model")))
+            for frame in (metrics, comparisons)
+        )
+    swap = pl.col("a") > pl.col("b")
+    pairs = {"a": pl.col("b"), "b": pl.col("a"), "difference": -pl.col("difference")}
+    pairs |= {"low": -pl.col("high"), "high": -pl.col("low")}
+    comparisons = comparisons.with_columns(
+        pl.when(swap).then(other).otherwise(name).alias(name) for name, other in pairs.items()
+    )
+    return metrics, comparisons, tuple(notes)

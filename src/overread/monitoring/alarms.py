@@ -1,0 +1,163 @@
+"""Alarms, and the scanner, site or version that accounts for each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from overread.arrays import Floats
+from overread.monitoring.charts import Chart, Watch
+from overread.monitoring.log import Log
+from overread.monitoring.measures import Sample
+from overread.stats import tallies
+from overread.stats.tallies import Timeline
+from overread.tables.cohort import MISSING_GROUP, Grouping
+
+
+@dataclass(frozen=True)
+class Share:
+    """One group's part in a change. Each pair holds the baseline's value, then the alarm's.
+
+    `level` is the measure in the group and `rest` in all other exams; both are NaN where too few
+    patients stand behind them. `z` measures how clearly the change goes away without the group.
+    """
+
+    label: str
+    exams: tuple[float, float]
+    level: tuple[float, float]
+    rest: tuple[float, float]
+    z: float
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """A change, in periods of the log's calendar. `source` is the group that accounts for it."""
+
+    chart: Chart
+    direction: int
+    onset: int
+    raised: int
+    last: int
+    ongoing: bool
+    shares: tuple[Share, ...] = ()
+    source: Share | None = None
+
+    @property
+    def level(self) -> float:
+        return self.chart.level(self.onset, self.last)
+
+
+@dataclass(frozen=True)
+class VersionChange:
+    """A version of the model, and the period in which it first appears or takes over again."""
+
+    label: str
+    period: int
+
+
+def find_alarms(log: Log, watches: Sequence[Watch], min_patients: int) -> list[Alarm]:
+    """List every alarm: those that are still going on first, then by importance."""
+    alarms = []
+    for watch in watches:
+        chart = watch.chart
+        traced = watch.episodes and chart.measure.metric not in ("case_mix", "other_groups")
+        sample = chart.measure.sample() if traced and log.groups else None
+        for episode in watch.episodes:
+            onset, raised, last = (
+                log.timeline.baseline + period
+                for period in (episode.onset, episode.raised, episode.last)
+            )
+            direction, ongoing = watch.rule.direction, last == len(log.calendar) - 1
+            shares = tuple(
+                share
+                for groups in log.groups.values()
+                if sample is not None
+                for share in _shares(chart, sample, groups, (onset, last), direction, min_patients)
+            )
+            source = _source(shares)
+            alarms.append(Alarm(chart, direction, onset, raised, last, ongoing, shares, source))
+    return sorted(alarms, key=lambda alarm: not alarm.ongoing)
+
+
+def _source(shares: Sequence[Share]) -> Share | None:
+    """Name a group only if it stands out at the 5% level, allowing for all that were tried."""
+    named = (share for share in shares if not _is_missing(share.label))
+    best = max(named, key=lambda share: share.z, default=None)
+    return best if best and best.z > ndtri(1 - 0.05 / len(shares)) else None
+
+
+def _is_missing(label: str) -> bool:
+    return label.endswith(f"={MISSING_GROUP}")
+
+
+def _by_group(sample: Sample, groups: Grouping, first: int, last: int) -> Floats:
+    rows = slice(sample.timeline.start(first), sample.timeline.start(last + 1))
+    patient = sample.timeline.take(rows).patient
+    at = rows if isinstance(sample.rows, slice) else sample.rows[rows]
+    weight = None if sample.weight is None else sample.weight[rows]
+    by_group = Timeline(groups.index[at], len(groups.labels), 0, patient)
+    return tallies.tally(by_group, sample.value[rows], weight)
+
+
+def _shares(
+    chart: Chart,
+    sample: Sample,
+    groups: Grouping,
+    span: tuple[int, int],
+    direction: int,
+    min_patients: int,
+) -> Iterator[Share]:
+    """Ask of each group how much of the change is left once its exams are set aside.
+
+    That finds a group whose own level moved, a new group, and an unusual group that grew.
+    """
+    spans = (0, sample.timeline.baseline - 1), span
+    inside = np.stack([_by_group(sample, groups, *periods) for periods in spans], axis=1)
+    whole = inside.sum(axis=2, keepdims=True)
+    outside = whole - inside
+    share = tallies.total(inside) / np.maximum(tallies.total(whole), 1e-300)
+    level, rest = tallies.mean(inside), tallies.mean(outside)
+    # What a group adds to the overall mean, before and during the alarm.
+    pull = np.nan_to_num(share * (level - rest))
+    overall = np.nan_to_num(tallies.mean(whole), nan=chart.reference.mean)
+    sizes = [tallies.effective_size(sums, chart.reference, 0.0) for sums in (inside, outside)]
+    variance = share**2 * overall * (1 - overall) * sum(1 / np.maximum(n, 1) for n in sizes)
+    explained = direction * (pull[1] - pull[0])
+    z = explained / np.sqrt(np.maximum(variance.sum(axis=0), 1e-12))
+    z[explained < abs(overall[1] - overall[0]) / 2] = 0
+    enough = max(min_patients, 1)
+    level[inside[tallies.PATIENTS] < enough] = np.nan
+    rest[outside[tallies.PATIENTS] < enough] = np.nan
+    share[(inside[tallies.PATIENTS] < enough) & (share > 0)] = np.nan
+    for code in np.flatnonzero(~np.isnan(level).all(axis=0)):
+        exams, here, elsewhere = (
+            (float(a[0, code]), float(a[1, code])) for a in (share, level, rest)
+        )
+        yield Share(groups.labels[code], exams, here, elsewhere, float(z[code]))
+
+
+def version_changes(log: Log, min_patients: int) -> list[VersionChange]:
+    """Find each version's first period, and each return of an earlier version to the majority."""
+    if log.version is None:
+        return []
+    versions = log.groups[log.version]
+    count = len(versions.labels)
+    cell = log.timeline.period * count + versions.index
+    exams = np.bincount(cell, minlength=len(log.calendar) * count).reshape(-1, count)
+    # Failed exams often come without a version.
+    named = [not _is_missing(label) for label in versions.labels]
+    exams = exams * (named & (exams.sum(axis=0) >= min_patients))
+    changes: list[VersionChange] = []
+    seen: set[int] = set()
+    led: list[int] = []
+    for period in np.flatnonzero(exams.any(axis=1)):
+        present, leader = set(np.flatnonzero(exams[period]).tolist()), int(exams[period].argmax())
+        back = leader in led and not exams[period, led[-1]]
+        if seen:
+            arrived = sorted(present - seen) + [leader] * back
+            changes += [VersionChange(versions.labels[code], int(period)) for code in arrived]
+        seen |= present
+        if back or leader not in led:
+            led.append(leader)
+    return changes

@@ -1,0 +1,86 @@
+"""From a log to results."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+
+import numpy as np
+
+from overread.monitoring import estimates, frames, verdicts
+from overread.monitoring.alarms import Alarm, find_alarms, version_changes
+from overread.monitoring.charts import Accepted, Policy, draw, watch
+from overread.monitoring.labels import Labelled, labelled
+from overread.monitoring.log import Log
+from overread.monitoring.wording import Narrator, day
+from overread.reporting.formats import listed, plural
+from overread.results.frames import checks_frame
+from overread.results.results import Results
+
+
+def analyse(
+    log: Log, accepted: Accepted, policy: Policy, *, recent: int, reviewed_until: date | None
+) -> Results:
+    """Chart a log and say what changed. Alarms that had ended by `reviewed_until` flag nothing."""
+    calendar = log.calendar
+    labels = [labelled(log, finding) for finding in log.findings]
+    charts = draw(log, labels, accepted, policy)
+    watches = watch(log, charts, policy)
+    alarms = find_alarms(log, watches, policy.min_patients)
+    narrator = Narrator(calendar, charts, alarms, version_changes(log, policy.min_patients))
+
+    def is_open(alarm: Alarm) -> bool:
+        return alarm.ongoing or not reviewed_until or calendar.last_day(alarm.last) > reviewed_until
+
+    open_alarms = [alarm for alarm in alarms if is_open(alarm)]
+    checks = list(verdicts.checks(log, narrator, open_alarms))
+    spans = estimates.spans(calendar, recent)
+    dates = {
+        name: [day(calendar.first_day(periods[0])), day(calendar.last_day(periods[-1]))]
+        for name, periods in spans.items()
+    }
+    return Results(
+        kind="monitoring",
+        summary=tuple(verdicts.summary(log, narrator, open_alarms, checks, watches, policy)),
+        metrics=estimates.metrics(log, labels, spans, policy.min_patients),
+        checks=checks_frame(checks),
+        tables=frames.tables(log, narrator, watches, open_alarms, policy),
+        details={"spans": dates, "methods": _methods(log, len(watches), policy)},
+        notes=(*_label_notes(log, labels), *_gap_notes(log, narrator)),
+    )
+
+
+def _label_notes(log: Log, labels: Sequence[Labelled | None]) -> Iterator[str]:
+    known = [one for one in labels if one is not None]
+    every = log.calendar.every
+    if any(one.rescaled for one in known):
+        yield (
+            f"Not every exam has a label. Within each {every}, the labelled exams were weighted to "
+            "stand for all, flagged and unflagged apart. That assumes that, of exams with the same "
+            "flag, those labelled are like the rest; if findings are labelled sooner than normal "
+            "exams, set --label-delay."
+        )
+    waiting = max((np.unique(one.timeline.period[~one.complete]).size for one in known), default=0)
+    if waiting:
+        yield (
+            f"In {plural(waiting, every)}, only flagged or only unflagged exams have labels. "
+            "Those labels count towards PPV and NPV alone."
+        )
+
+
+def _gap_notes(log: Log, narrator: Narrator) -> Iterator[str]:
+    """Name monitored periods without exams, unless the baseline had such gaps too."""
+    empty = np.flatnonzero(np.bincount(log.timeline.period) == 0)
+    if empty.size and empty[0] >= log.calendar.baseline:
+        yield f"The log has no exam in {listed(map(narrator.period, empty.tolist()), 3)}."
+
+
+def _methods(log: Log, charts: int, policy: Policy) -> list[str]:
+    noise = "sampling weights, variation between baseline periods"
+    noise += " and repeated exams of a patient" if log.timeline.patient is not None else ""
+    return [
+        f"Each {log.calendar.every} was compared with the baseline on "
+        f"{plural(charts, 'one-sided CUSUM chart')}, using the largest two-sample binomial log "
+        "likelihood ratio over runs of recent periods.",
+        f"Effective sample sizes allowed for {noise}.",
+        f"Limits were set for at most one false alarm in {policy.false_alarm_years:g} years over "
+        f"all charts, and changes under {policy.min_change:g} standard deviations were ignored.",
+    ]

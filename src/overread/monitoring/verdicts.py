@@ -1,0 +1,144 @@
+"""The checks and the summary of a monitoring run."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from overread.monitoring.alarms import Alarm
+from overread.monitoring.charts import Policy, Watch
+from overread.monitoring.log import Finding, Log
+from overread.monitoring.measures import DRIFT, PERFORMANCE
+from overread.monitoring.wording import Narrator, day, is_silent, shown
+from overread.reporting.formats import listed, plural
+from overread.results.check import Check
+from overread.stats import cusum, tallies
+
+_TOLD_IN_FULL = {PERFORMANCE: 2, DRIFT: 3}
+
+
+def checks(log: Log, narrator: Narrator, open_alarms: Sequence[Alarm]) -> Iterator[Check]:
+    """Give each finding a check on performance and on drift, and the whole log one on drift."""
+    for finding in log.findings:
+        yield _check(PERFORMANCE, finding.name, narrator, open_alarms, _no_performance(finding))
+    for name in dict.fromkeys([None, *(finding.name for finding in log.findings)]):
+        reason = "Drift is judged against a period of the log. Name it with --baseline-until."
+        reason = "The model gave no output in the baseline." if log.timeline.baseline else reason
+        yield _check(DRIFT, name, narrator, open_alarms, reason)
+    for alarm in filter(is_silent, open_alarms):
+        finding_name = alarm.chart.measure.finding
+        yield Check("silent-class", "flagged", narrator.story(alarm), finding=finding_name)
+
+
+def _no_performance(finding: Finding) -> str:
+    if finding.truth is None:
+        return "The log has no labels. Add them with --label or --truth when they arrive."
+    return (
+        "Performance needs labels for flagged and unflagged exams, in the baseline and since. "
+        "Accepted results can stand in for the baseline's: give them with --baseline."
+    )
+
+
+def _check(
+    code: str, finding: str | None, narrator: Narrator, open_alarms: Sequence[Alarm], reason: str
+) -> Check:
+    calendar = narrator.calendar
+    charts = [
+        chart
+        for chart in narrator.charts
+        if (chart.measure.kind.code, chart.measure.finding) == (code, finding)
+        and chart.measure.kind.directions
+        and chart.sums[tallies.EXAMS, calendar.baseline :].any()
+    ]
+    if calendar.baseline == len(calendar):
+        return Check(
+            code, "skipped", "The log has no exam after the baseline yet.", finding=finding
+        )
+    if not charts:
+        return Check(code, "skipped", reason, finding=finding)
+    alarms = [alarm for alarm in open_alarms if any(alarm.chart is chart for chart in charts)]
+    if alarms:
+        more = f" {plural(len(alarms) - 1, 'more alarm')} of this kind." * (len(alarms) > 1)
+        return Check(code, "flagged", narrator.what(alarms[0]) + more, finding=finding)
+    last = max(int(chart.sums[tallies.EXAMS].nonzero()[0][-1]) for chart in charts)
+    watched = f"{plural(len(charts), 'chart')}, with data up to {day(calendar.last_day(last))}"
+    return Check(code, "passed", f"No open alarm on {watched}.", finding=finding)
+
+
+def summary(
+    log: Log,
+    narrator: Narrator,
+    open_alarms: Sequence[Alarm],
+    found: Sequence[Check],
+    watches: Sequence[Watch],
+    policy: Policy,
+) -> Iterator[str]:
+    """Lead with what changed; end with what was watched and what it could have shown."""
+    for code, label in ((PERFORMANCE, "Performance drop"), (DRIFT, "Drift")):
+        alarms = [alarm for alarm in open_alarms if alarm.chart.measure.kind.code == code]
+        told, rest = alarms[: _TOLD_IN_FULL[code]], alarms[_TOLD_IN_FULL[code] :]
+        yield from (f"{label}: {narrator.story(alarm)}" for alarm in told)
+        if rest:
+            titles = dict.fromkeys(_lowered(alarm.chart.measure.title) for alarm in rest)
+            yield f"Also changed: {listed(titles, 3)}."
+    yield from _quiet(found)
+    if reviewed := len(narrator.alarms) - len(open_alarms):
+        yield f"{plural(reviewed, 'earlier alarm')} ended and had been reviewed."
+    if narrator.versions:
+        latest = narrator.versions[-1]
+        times = f"The model's version changed {plural(len(narrator.versions), 'time')}, last"
+        lead = times if len(narrator.versions) > 1 else "The model's version changed"
+        yield f"{lead} to {latest.label.partition('=')[2]} in {narrator.period(latest.period)}."
+    yield _extent(log, policy)
+    yield from _reach(log, watches)
+
+
+def _lowered(title: str) -> str:
+    return title if title[:2].isupper() else title[0].lower() + title[1:]
+
+
+def _quiet(found: Sequence[Check]) -> Iterator[str]:
+    for code, name in ((PERFORMANCE, "Performance"), (DRIFT, "Drift")):
+        mine = [check for check in found if check.code == code]
+        statuses = {check.status for check in mine}
+        if statuses == {"skipped"}:
+            yield f"{name} was not judged. {mine[0].message}"
+        elif "flagged" not in statuses:
+            yield (
+                "No drop in performance was found."
+                if code == PERFORMANCE
+                else "No drift was found."
+            )
+
+
+def _extent(log: Log, policy: Policy) -> str:
+    calendar, before = log.calendar, log.timeline.start(log.timeline.baseline)
+    since, last = len(log.timeline.period) - before, day(calendar.last_day(len(calendar) - 1))
+    if not since:
+        return f"All {plural(before, 'exam')} up to {last} belong to the baseline."
+    base = f"{plural(before, 'exam')} before them" if before else "the accepted results"
+    return (
+        f"{plural(since, 'exam')} from {day(calendar.first_day(calendar.baseline))} to {last} were "
+        f"compared with {base}, {calendar.every} by {calendar.every}. All charts together are set "
+        f"to raise at most one false alarm in {policy.false_alarm_years:g} "
+        f"{'year' if policy.false_alarm_years == 1 else 'years'} on average."
+    )
+
+
+def _reach(log: Log, watches: Sequence[Watch]) -> Iterator[str]:
+    """Say how large a change of the foremost measure would be noticed, and how soon."""
+    if not watches:
+        return
+    watch, calendar = watches[0], log.calendar
+    watch = next(
+        (w for w in watches if w.chart.measure.metric in ("sensitivity", "alert_rate")), watch
+    )
+    chart, reaches = watch.chart, []
+    for periods in (calendar.periods_in(1 / 12), calendar.periods_in(1 / 4)):
+        level = cusum.noticeable(chart.reference, periods * chart.pace, watch.rule)
+        if not math.isnan(level):
+            reaches.append(f"to {shown(chart, level)} within {plural(periods, calendar.every)}")
+    title, usual = _lowered(chart.measure.title), shown(chart, chart.reference.mean)
+    if reaches:
+        move = "rise" if watch.rule.direction > 0 else "fall"
+        yield f"A {move} in {title} from {usual} would usually be noticed: {', or '.join(reaches)}."
+    else:
+        yield f"There are too few exams to notice any change in {title} within three months."

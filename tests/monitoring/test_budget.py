@@ -1,0 +1,105 @@
+"""False alarms and detection, by simulation. The long runs print what docs/monitoring.md quotes."""
+
+from datetime import date
+
+import numpy as np
+import polars as pl
+import pytest
+
+from overread import monitor
+from overread.monitoring.charts import Policy, draw, watch
+from overread.monitoring.labels import labelled
+from overread.monitoring.reading import read_log
+from overread.monitoring.settings import Settings
+from overread.tables.options import Reading
+
+BUDGET_A_YEAR = 1 / 5
+
+
+def watches(frame, every="week", until=date(2024, 6, 30)):
+    """Run the command's own steps, up to the point where every alarm is known."""
+    settings = Settings(Reading(by=["scanner"]), every=every, baseline_until=until)
+    log, _ = read_log(frame, None, settings, lambda *_: {None: 0.5})
+    labels = [labelled(log, finding) for finding in log.findings]
+    return watch(log, draw(log, labels, {}, Policy()), Policy())
+
+
+def reviewed(frame, seed, *, weights=True, since=date(2024, 1, 1)):
+    """Keep the labels of all alerts and, from `since`, of one unflagged exam in ten."""
+    certain = (pl.col("score") >= 0.5) | (pl.col("time") < since)
+    read = certain | pl.Series(np.random.default_rng(seed + 10**6).random(frame.height) < 0.1)
+    frame = frame.with_columns(label=pl.when(read).then("label"))
+    weight = pl.when(read).then(pl.when(certain).then(1.0).otherwise(10.0))
+    return frame.with_columns(sampling_weight=weight) if weights else frame
+
+
+def test_these_steps_raise_the_same_alarms_as_the_command(simulated, half_year):
+    frame = simulated(0, sensitivity=0.7, failures=0.05)
+    ours = sorted(w.chart.measure.title for w in watches(frame) for _ in w.episodes)
+    assert ours == sorted(monitor(frame, by="scanner", **half_year).tables["alarms"]["chart"])
+    assert "Sensitivity" in ours
+
+
+DESIGNS = {
+    "200 a week": lambda make, seed: watches(make(seed)),
+    "20,000 a week": lambda make, seed: watches(make(seed, exams=20_000)),
+    "3 exams a patient": lambda make, seed: watches(make(seed, visits=3)),
+    "weighted sample": lambda make, seed: watches(reviewed(make(seed), seed)),
+    "sampled after the baseline": lambda make, seed: watches(
+        reviewed(make(seed), seed, weights=False, since=date(2024, 7, 1))
+    ),
+    "4-week baseline": lambda make, seed: watches(make(seed, weeks=56), until=date(2024, 1, 28)),
+    "daily": lambda make, seed: watches(make(seed), every="day"),
+    "monthly": lambda make, seed: watches(make(seed), every="month"),
+}
+QUICK = ["200 a week", "3 exams a patient", "weighted sample"]
+
+
+@pytest.mark.parametrize(
+    ("design", "years"),
+    [
+        *((design, 30) for design in QUICK),
+        *(pytest.param(design, 1000, marks=pytest.mark.slow) for design in DESIGNS),
+    ],
+)
+def test_unchanged_years_stay_within_the_budget(simulated, design, years):
+    runs = (DESIGNS[design](simulated, seed) for seed in range(years))
+    alarms = [w.chart.measure.metric for run in runs for w in run for _ in w.episodes]
+    print(f"{design}: {len(alarms)} false alarms in {years} years", np.unique_counts(alarms))
+    assert len(alarms) <= BUDGET_A_YEAR * years
+
+
+def weeks_to_alarm(run, metric):
+    [chart] = [w for w in run if w.chart.measure.metric == metric]
+    return chart.episodes[0].raised + 1 if chart.episodes else np.inf
+
+
+@pytest.mark.parametrize("runs", [41, pytest.param(1001, marks=pytest.mark.slow)])
+def test_a_fall_in_sensitivity_is_flagged_within_six_weeks(simulated, runs):
+    frames = (simulated(seed, weeks=52, sensitivity=0.75) for seed in range(runs))
+    delays = [weeks_to_alarm(watches(frame), "sensitivity") for frame in frames]
+    print("weeks to alarm, quartiles:", np.quantile(delays, [0.25, 0.5, 0.75], method="higher"))
+    assert np.median(delays) <= 6
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("prevalence", [0.03, 0.25])
+def test_a_change_of_prevalence_spends_no_more_than_the_budget(simulated, prevalence):
+    runs = (watches(simulated(seed, exams=500, prevalence=prevalence)) for seed in range(500))
+    drops = sum(
+        len(w.episodes) for run in runs for w in run if w.chart.measure.kind.code != "drift"
+    )
+    print(f"prevalence {prevalence}: {drops} performance alarms in 500 years")
+    assert drops <= 500 * BUDGET_A_YEAR / 2
+
+
+@pytest.mark.slow
+def test_the_change_said_to_be_noticeable_is_noticed(simulated, half_year):
+    noticed = []
+    for seed in range(300):
+        charts = monitor(simulated(seed, weeks=27), **half_year).tables["charts"]
+        level = charts.filter(metric="sensitivity")["noticed_in_month"].item()
+        run = watches(simulated(seed, weeks=30, sensitivity=level))
+        noticed.append(weeks_to_alarm(run, "sensitivity") <= 4)
+    print("noticed within a month:", np.mean(noticed))
+    assert 0.45 < np.mean(noticed) < 0.8
