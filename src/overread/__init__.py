@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from overread.evaluation.pooling import pool as pool
     from overread.evaluation.run import evaluate as evaluate
     from overread.images.reading import read_image as read_image
+    from overread.models.previewing import preview as preview
     from overread.models.run import predict as predict
     from overread.monitoring.run import monitor as monitor
     from overread.planning.run import plan as plan
@@ -48,6 +49,7 @@ _HOMES = {
     "pool": "evaluation.pooling",
     "ppv": "evaluation.brochure",
     "predict": "models.run",
+    "preview": "models.previewing",
     "rate": "rating.run",
     "read_image": "images.reading",
     "readers": "reader_study.run",

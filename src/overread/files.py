@@ -1,10 +1,17 @@
-"""Writing a file whole or not at all."""
+"""Where Overread keeps files, and writing a file whole or not at all."""
 
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from platformdirs import user_cache_path
+
+
+def cache_folder() -> Path:
+    """Give the user's cache folder, or the one named by `OVERREAD_CACHE`."""
+    return Path(os.environ.get("OVERREAD_CACHE") or user_cache_path("overread", appauthor=False))
 
 
 @contextmanager

@@ -14,6 +14,7 @@ COMMANDS = (
     "ppv",
     "pool",
     "predict",
+    "preview",
     "audit",
     "claims",
     "plan",

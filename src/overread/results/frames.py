@@ -11,11 +11,12 @@ from overread.results.check import Check
 Rows = pl.DataFrame | Iterable[Mapping[str, Any]]
 
 
-def _schema(*runs: tuple[str, type[pl.DataType]]) -> pl.Schema:
+def schema_of(*runs: tuple[str, type[pl.DataType]]) -> pl.Schema:
+    """Build a schema from runs of space-separated column names and their type."""
     return pl.Schema({name: kind() for names, kind in runs for name in names.split()})
 
 
-METRICS = _schema(
+METRICS = schema_of(
     ("dataset model finding subgroup operating_point", pl.String),
     ("prevalence", pl.Float64),
     ("metric", pl.String),
@@ -26,7 +27,7 @@ METRICS = _schema(
 )
 # `a` and `b` name two models. Where `model` is filled they name two subgroups or two datasets,
 # and the row is that model's gap between them.
-COMPARISONS = _schema(
+COMPARISONS = schema_of(
     ("dataset finding subgroup operating_point metric a b", pl.String),
     ("difference low high p p_adjusted", pl.Float64),
     ("model", pl.String),
@@ -34,7 +35,7 @@ COMPARISONS = _schema(
     ("se", pl.Float64),
     ("method note", pl.String),
 )
-LEADERBOARD = _schema(
+LEADERBOARD = schema_of(
     ("view dataset model", pl.String),
     ("findings", pl.Int64),
     ("mean_auroc mean_auprc", pl.Float64),
@@ -44,7 +45,7 @@ LEADERBOARD = _schema(
     ("mean_ppv mean_ppv_low mean_ppv_high", pl.Float64),
     ("subgroup members note", pl.String),
 )
-CHECKS = _schema(("code status dataset model finding message", pl.String))
+CHECKS = schema_of(("code status dataset model finding message", pl.String))
 
 
 def conform(schema: pl.Schema, rows: Rows = ()) -> pl.DataFrame:

@@ -65,18 +65,21 @@ def auroc_contrasts(influences: Sequence[Influence], a: Ints, b: Ints, delong: b
 
 
 def share_contrasts(hits: Floats, mass: Floats, a: Ints, b: Ints) -> Contrasts:
-    """Contrast shares of the same cases, from each model's hits by patient (a row a model).
+    """Contrast shares from each model's hits and cases by patient (a row a model).
 
     Half an imagined patient is added in favour of each model, which carries the adjustment of
     Agresti and Min (2005) over to patients and weights.
     """
-    total, squares = mass.sum(), np.square(mass).sum()
-    shares = hits.sum(axis=1) / total
-    residuals = hits - shares[:, None] * mass
-    matrix = np.einsum("ip,jp->ij", residuals, residuals)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        totals = mass.sum(axis=1)
+        shares = hits.sum(axis=1) / totals
+        residuals = hits - shares[:, None] * mass
+        matrix = np.einsum("ip,jp->ij", residuals, residuals) / np.outer(totals, totals)
+        one_patient = np.einsum("ip,ip->i", mass, mass) / totals**2
     scatter = np.maximum(matrix[a, a] + matrix[b, b] - 2 * matrix[a, b], 0.0)
-    se = np.sqrt(scatter + (squares / total) ** 2) / total
-    return Contrasts(shares[a] - shares[b], se, np.full(se.shape, np.count_nonzero(mass) - 1.0))
+    se = np.sqrt(scatter + one_patient[a] * one_patient[b])
+    patients = np.count_nonzero(mass, axis=1)
+    return Contrasts(shares[a] - shares[b], se, np.minimum(patients[a], patients[b]) - 1.0)
 
 
 def auroc_difference(
@@ -103,7 +106,7 @@ def auroc_difference(
     scores = [(a, "a"), (b, "b")]
     both = thread_map(area, scores) if sample.size >= _THREADED_FROM else list(map(area, scores))
     contrast = auroc_contrasts(both, np.array([0]), np.array([1]), interval == "delong")
-    method = delong_method(sample) if interval == "delong" else "paired-t"
+    method = delong_method(sample.clustered) if interval == "delong" else "paired-t"
     return contrast.single(method, sample.size, confidence_level)
 
 
@@ -121,6 +124,6 @@ def proportion_difference(
     if not first.size:
         return Difference(math.nan, n=0, note="no cases")
     hits = np.array([first.positive.mass, second.positive.mass])
-    mass = first.positive.mass + first.negative.mass
+    mass = hits + np.array([first.negative.mass, second.negative.mass])
     contrast = share_contrasts(hits, mass, np.array([0]), np.array([1]))
     return contrast.single("paired-t", first.size, confidence_level)

@@ -28,8 +28,3 @@ def predictive_values(
     tp, fp, fn, tn = expected_cells(sensitivity, specificity, prevalence)
     with np.errstate(invalid="ignore"):
         return tp / (tp + fp), tn / (tn + fn)
-
-
-def net_benefit(tp: Floats, fp: Floats, threshold: Floats) -> Floats:
-    """Give Vickers and Elkin's (2006) net benefit from the shares of cases that are TP and FP."""
-    return tp - fp * threshold / (1 - threshold)

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv
 
-from overread.arrays import Floats
+from overread.arrays import Floats, Ints
 from overread.results.estimate import Estimate
 from overread.stats import validation
-from overread.stats.intervals import Bounds
+from overread.stats.figure import Figure
+from overread.stats.intervals import Bounds, normal_quantile, wilson_interval
 from overread.stats.sample import Sample, Side
 
 
@@ -105,6 +106,15 @@ class Tally:
             high = np.where(self.misses > 0, quantile(self.next_hit, 0.0, 1 - tail), 1.0)
         return np.minimum(low, self.share), np.maximum(high, self.share)
 
+    def figure(self, confidence_level: float, method: str, undefined: str) -> Figure:
+        """Give the shares. The method `wilson` is Wilson's interval on the effective size."""
+        size = self.effective_n
+        if method == "wilson":
+            bounds = wilson_interval(self.share, size, normal_quantile(confidence_level))
+        else:
+            bounds = self.interval(confidence_level)
+        return Figure(self.share, bounds, method, undefined, self.se, size)
+
 
 def sample_tally(sample: Sample) -> Tally:
     """Tally the share of a sample that is positive."""
@@ -130,6 +140,41 @@ def tally_estimate(tally: Tally, sample: Sample, method: str, confidence_level: 
     low, high = map(float, tally.interval(confidence_level))
     spread = float(tally.se), float(tally.effective_n)
     return Estimate(float(tally.share), low, high, method, confidence_level, *counts, *spread)
+
+
+def balanced_share(hits: Sample, stratum: Ints, confidence_level: float) -> Estimate:
+    """Give the mean over strata, such as classes, of the share of positive cases in each.
+
+    The bounds combine each stratum's own interval (Donner and Zou 2012), widened by as much as
+    patients who span strata add to the variance.
+    """
+    sides = hits.positive, hits.negative
+    rows, unit = (np.concatenate([getattr(s, name) for s in sides]) for name in ("rows", "unit"))
+    given = [side.weight for side in sides if side.weight is not None]
+    weight = np.concatenate(given) if given else np.ones(rows.size)
+    hit = np.arange(rows.size) < hits.positive.rows.size
+    pairs, pair = np.unique(stratum[rows] * np.int64(hits.members.size) + unit, return_inverse=True)
+    own, patient = np.divmod(pairs, hits.members.size)
+    own = validation.dense_codes(own)[1]
+    x, y = np.bincount(pair, weight * hit), np.bincount(pair, weight * ~hit)
+    sums = [np.asarray(np.bincount(own, v), np.float64) for v in (x, y, x * x, x * y, y * y)]
+    totals = sums[0] + sums[1]
+    typical = (sums[2] + 2 * sums[3] + sums[4]) / totals
+    tally = Tally(sums[0], sums[1], sums[2], sums[3], sums[4], typical, typical)
+    influence = (x - tally.share[own] * (x + y)) / (totals[own] * totals.size)
+    apart, together = np.square(influence).sum(), np.square(np.bincount(patient, influence)).sum()
+    widening = math.sqrt(max(together / apart, 1.0)) if apart > 1e-24 else 1.0
+    # Skew fades in a mean, so neither side may be shorter than the standard error asks.
+    least, value = (
+        normal_quantile(confidence_level) * math.sqrt(together),
+        float(tally.share.mean()),
+    )
+    down, up = (
+        max(widening * math.hypot(*(bound - tally.share)) / totals.size, least)
+        for bound in tally.interval(confidence_level)
+    )
+    low, high = max(value - down, 0.0), min(value + up, 1.0)
+    return Estimate(value, low, high, "mover", confidence_level, se=math.sqrt(together))
 
 
 def proportion(

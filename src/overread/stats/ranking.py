@@ -20,9 +20,9 @@ from overread.threads import thread_map
 DECISIONS_ONLY = "the outputs are only decisions; see sensitivity and specificity"
 
 
-def delong_method(sample: Sample) -> str:
+def delong_method(clustered: bool) -> str:
     """Name DeLong's method, or Obuchowski's extension of it where patients repeat."""
-    return "delong-clustered" if sample.clustered else "delong"
+    return "delong-clustered" if clustered else "delong"
 
 
 def _estimate(
@@ -80,7 +80,7 @@ def auroc(
         raise InputError(f"The interval is {interval!r}. Choose 'default' or 'delong'.")
     curve = Curve.checked(Sample.checked(truth, patient, weight), score)
     if interval == "delong":
-        bounds, method = rank_intervals.delong_interval, delong_method(curve.sample)
+        bounds, method = rank_intervals.delong_interval, delong_method(curve.sample.clustered)
     else:
         bounds, method = rank_intervals.auroc_interval, rank_intervals.AUROC_METHOD
     return _estimate(curve, auroc_influence, bounds, method, confidence_level)

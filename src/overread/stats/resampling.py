@@ -51,6 +51,7 @@ class Resampled:
 
     A resample that lacks either outcome has NaN for both areas. `tp`, `fp` and `step` are by
     curve and rule; step 0 flags nothing, and step k flags down to the curve's k-th threshold.
+    Weights are rescaled, so only ratios of the counts have meaning.
     """
 
     auroc: Floats
@@ -88,7 +89,10 @@ def resample_curves(
         units = np.concatenate([curve.sample.members.take(ranked.unit) for curve, ranked in sides])
     drawn = units.astype(np.uint32)
     given = [ranked.weight for _, ranked in sides if ranked.weight is not None]
-    weights = np.concatenate(given, dtype=np.float32) if given else np.empty(0, np.float32)
+    weights = np.concatenate(given) if given else np.empty(0)
+    # Equal weights become exactly 1, so single precision counts them without rounding.
+    least = float(weights.min()) if weights.size else 1.0
+    weights = (weights / least).astype(np.float32)
     offsets = np.cumsum([0, *(curve.sample.size for curve in curves)])
     tables = [_steps(curve, offset) for curve, offset in zip(curves, offsets, strict=False)]
     starts = np.cumsum([0, *map(len, tables)], dtype=np.int64)
@@ -109,7 +113,8 @@ def resample_curves(
     pairs = positives * negatives
     pairs[pairs == 0] = np.nan
     auprc = np.minimum(precise * negatives / pairs, 1.0)
-    return Resampled(1 - wrong / pairs, auprc, positives, negatives, *points.transpose(2, 0, 1, 3))
+    tp, fp, step = points.transpose(2, 0, 1, 3)
+    return Resampled(1 - wrong / pairs, auprc, positives, negatives, tp, fp, step)
 
 
 def resample_sums(resampler: Resampler, members: Ints, values: Floats) -> Floats:

@@ -1,0 +1,150 @@
+"""From cohorts to results."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
+import polars as pl
+
+from overread.errors import InputError
+from overread.evaluation.adjustments import adjustments_table, with_adjustments
+from overread.evaluation.classes import analyse_classes
+from overread.evaluation.dataset import Dataset
+from overread.evaluation.drops import drop_rows
+from overread.evaluation.failures import failure_rows
+from overread.evaluation.families import adjusted, gap_checks
+from overread.evaluation.findings import Part, analyse_finding, named
+from overread.evaluation.leaderboard import leaderboard_rows, pooled_findings
+from overread.evaluation.leaders import leader_notes
+from overread.evaluation.methods import describe
+from overread.evaluation.rows import Block
+from overread.evaluation.settings import POOLED, Settings
+from overread.evaluation.subgroups import characteristics
+from overread.evaluation.summary import summarise
+from overread.evaluation.transfer import frozen_thresholds, overlap_checks
+from overread.evaluation.uncertain import policy_rows, resolve
+from overread.results.frames import COMPARISONS, LEADERBOARD, METRICS, checks_frame, conform
+from overread.results.provenance import Provenance
+from overread.results.results import Results
+from overread.tables.cohort import Cohort
+from overread.threads import thread_map
+
+# All curves together get about this many points, so that a large study's report stays quick.
+_CURVE_POINTS = 60_000
+_STANDARD = {"metrics": METRICS, "comparisons": COMPARISONS, "leaderboard": LEADERBOARD}
+_PRIVATE = ("excluded", "worst_errors")
+
+
+def _curves(cohort: Cohort) -> int:
+    return sum(len(model.outputs) for model in cohort.models.values())
+
+
+def _datasets(cohorts: Sequence[Cohort], settings: Settings) -> list[Dataset]:
+    names = sorted(cohort.dataset for cohort in cohorts)
+    if len(names) > 1 and (clash := [name for name in names if name == POOLED or "=" in name]):
+        raise InputError(f"A dataset may not be named {POOLED!r} or hold '='. Rename {clash[0]!r}.")
+    ranked = sum(map(_curves, cohorts)) > 1
+    datasets = []
+    for cohort in cohorts:
+        resolved = resolve(cohort, settings.uncertain.get(cohort.dataset, "drop"))
+        datasets.append(
+            with_adjustments(Dataset(resolved, settings, names.index(cohort.dataset), ranked))
+        )
+    frozen = frozen_thresholds(datasets, settings)
+    return [replace(dataset, frozen=frozen) for dataset in datasets]
+
+
+def _origins(dataset: Dataset) -> Iterator[Block]:
+    for point in dataset.settings.points:
+        yield {
+            "dataset": dataset.name,
+            "operating_point": point.label,
+            "origin": point.origin(dataset.name),
+        }
+
+
+def _dataset_part(dataset: Dataset, original: Cohort) -> Part:
+    """Give what concerns a dataset and no one finding."""
+    rows = [
+        *named("metrics", failure_rows(dataset)),
+        *named("characteristics", characteristics(dataset)),
+        *named("operating_points", _origins(dataset)),
+        *named("uncertain", policy_rows(dataset, original)),
+    ]
+    part = Part.of(rows, overlap_checks(dataset))
+    for name in ("flow", "mapping", "excluded"):
+        if (frame := getattr(dataset.cohort, name)).height:
+            part.frames[name] = frame.select(pl.lit(dataset.name).alias("dataset"), pl.all())
+    return part
+
+
+def _across_findings(
+    datasets: Sequence[Dataset], parts: Sequence[Part], settings: Settings
+) -> Part:
+    contests = [contest for part in parts for contest in part.contests]
+    models = list(dict.fromkeys(model for dataset in datasets for model in dataset.cohort.models))
+    rows = list(leaderboard_rows(contests, models, settings))
+    blocks = [row for row in rows if row[0] != "leaderboard"]
+    blocks += drop_rows(datasets, contests, settings)
+    if len(datasets) > 1:
+        blocks += named("by_finding", pooled_findings(contests))
+    part = Part.of(blocks)
+    part.frames["leaderboard"] = conform(
+        LEADERBOARD, [r for table, r in rows if table == "leaderboard"]
+    )
+    return part
+
+
+def _joined(parts: Sequence[Part]) -> dict[str, pl.DataFrame]:
+    pieces: dict[str, list[pl.DataFrame]] = defaultdict(list)
+    for part in parts:
+        for name, frame in part.frames.items():
+            pieces[name].append(frame)
+    frames = {
+        name: pl.concat(own, how="vertical_relaxed", rechunk=True) for name, own in pieces.items()
+    }
+    return frames | {
+        name: conform(schema, frames.get(name, ())) for name, schema in _STANDARD.items()
+    }
+
+
+def analyse(cohorts: Sequence[Cohort], settings: Settings, provenance: Provenance) -> Results:
+    """Evaluate every model on every cohort."""
+    datasets = _datasets(cohorts, settings)
+    points = min(max(_CURVE_POINTS // max(sum(_curves(d.cohort) for d in datasets), 1), 30), 200)
+    work = [
+        (dataset, finding)
+        for dataset in datasets
+        for finding in dataset.cohort.truth
+        if any(finding in model.outputs for model in dataset.cohort.models.values())
+    ]
+    parts = thread_map(lambda item: analyse_finding(*item, points), work)
+    parts.append(_across_findings(datasets, parts, settings))
+    for dataset, original in zip(datasets, cohorts, strict=True):
+        contests = [c for part in parts for c in part.contests if c.dataset == dataset.name]
+        parts += [analyse_classes(dataset, contests), _dataset_part(dataset, original)]
+    frames = _joined(parts)
+    comparisons = frames["comparisons"] = adjusted(frames["comparisons"])
+    if derived := {model for dataset in datasets for model in dataset.derived}:
+        frames["adjustments"] = adjustments_table(frames["metrics"], comparisons, derived)
+    submitted = comparisons.filter(~pl.col("a").is_in(derived)) if derived else comparisons
+    leaders = list(leader_notes(frames["leaderboard"], submitted, settings.alpha))
+    patients_known = all(cohort.patient is not None for cohort in cohorts)
+    prefix = "{}: " if len(datasets) > 1 else ""
+    return Results(
+        "evaluation",
+        summary=tuple(summarise(frames, leaders, settings, patients_known)),
+        metrics=frames["metrics"],
+        comparisons=comparisons,
+        leaderboard=frames["leaderboard"],
+        checks=checks_frame(
+            chain(*(part.checks for part in parts), gap_checks(comparisons, settings))
+        ),
+        tables={name: one for name, one in frames.items() if name not in (*_STANDARD, *_PRIVATE)},
+        details=describe(datasets, settings, frames)
+        | {"leaderboard_notes": leaders, "comparator": settings.comparator},
+        notes=tuple(prefix.format(d.name) + note for d in datasets for note in d.cohort.notes),
+        provenance=provenance,
+        private={f"{name}.csv": frames[name] for name in _PRIVATE if name in frames},
+    )

@@ -1,0 +1,32 @@
+"""How often a model received an exam and gave no answer."""
+
+from collections.abc import Iterator
+from dataclasses import astuple, replace
+
+import numpy as np
+
+from overread.evaluation.dataset import Dataset
+from overread.evaluation.labels import sample_labels
+from overread.evaluation.rows import Block, metric_block
+from overread.stats.proportions import Tally, sample_tally
+
+
+def failure_rows(dataset: Dataset) -> Iterator[Block]:
+    """Give `failed_share` among all exams received, labelled or not, by subgroup."""
+    received = replace(dataset, cohort=dataset.cohort.received or dataset.cohort)
+    for name, model in received.cohort.models.items():
+        if model.failed is None:
+            continue
+        seen = model.failed.copy()
+        for output in model.outputs.values():
+            seen |= ~np.isnan(output.values)
+        if model.predicted is not None:
+            seen |= model.predicted >= 0
+        samples = {
+            group: received.sample(model.failed, seen, group) for group in received.subgroups
+        }
+        tallies = np.array([astuple(sample_tally(sample)) for sample in samples.values()])
+        tallies[[received.withholds(*item) for item in samples.items()]] = np.nan
+        labels = [sample_labels(received, *item) | {"model": name} for item in samples.items()]
+        figure = received.share_figure(Tally(*tallies.T), "no exams")
+        yield metric_block(labels, {"failed_share": figure})

@@ -1,0 +1,77 @@
+"""Correcting comparisons for multiplicity, and the check on gaps between subgroups."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from overread.evaluation.settings import POOLED, Settings
+from overread.reporting.formats import interval, metric_name, operating_point_name, p_value, plural
+from overread.results.check import Check
+from overread.stats.multiplicity import holm
+
+FAMILIES = (
+    "Holm's correction was applied within families. Differences between models form one family "
+    "for each dataset, metric and operating point, with those in subgroups apart. All gaps between "
+    "subgroups form one family, and all gaps between datasets another."
+)
+IS_GAP = pl.col("model").is_not_null()
+IS_SUBGROUP_GAP = IS_GAP & pl.col("a").str.contains("=", literal=True)
+
+
+def adjusted(comparisons: pl.DataFrame) -> pl.DataFrame:
+    """Fill `p_adjusted`, and say why any difference is empty."""
+    between_models = pl.struct("dataset", "metric", "operating_point", pl.col("subgroup") == "all")
+    families = comparisons.with_row_index().group_by(
+        IS_SUBGROUP_GAP.alias("gap"), pl.when(~IS_GAP).then(between_models).alias("family")
+    )
+    p, corrected = comparisons["p"].to_numpy(), np.full(comparisons.height, np.nan)
+    for members in families.agg("index")["index"]:
+        corrected[members.to_numpy()] = holm(p[members.to_numpy()])
+    empty = pl.col("difference").is_null()
+    return comparisons.with_columns(
+        p_adjusted=pl.Series(corrected).fill_nan(None),
+        note=pl.when(empty).then(pl.lit("undefined on one side or both")).otherwise("note"),
+        method=pl.when(~empty).then("method"),
+    )
+
+
+def found_gaps(comparisons: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """Give the gaps between subgroups that survive correction, the clearest first."""
+    gaps = comparisons.filter(IS_SUBGROUP_GAP, pl.col("p_adjusted") < settings.alpha)
+    return gaps.sort(pl.col("finding").is_not_null(), "p", maintain_order=True)
+
+
+def gap_sentence(row: dict[str, object]) -> str:
+    """Say which of two groups does worse, and by how much."""
+    value, low, high, p = (
+        float(str(row[name])) for name in ("difference", "low", "high", "p_adjusted")
+    )
+    worse, better = (row["a"], row["b"]) if value < 0 else (row["b"], row["a"])
+    size = interval(abs(value), *((-high, -low) if value < 0 else (low, high)))
+    metric = "mean AUROC" if row["metric"] == "mean_auroc" else metric_name(str(row["metric"]))
+    metric = metric if metric[1:] != metric[1:].lower() else metric.lower()
+    point = row["operating_point"]
+    at = f" at {operating_point_name(str(point))}" if point else ""
+    who = ", ".join(str(part) for part in (row["model"], row["finding"]) if part)
+    return f"{who}: {metric}{at} is {size} lower for {worse} than for {better} (corrected p {p_value(p)})."
+
+
+def gap_checks(comparisons: pl.DataFrame, settings: Settings) -> Iterator[Check]:
+    """Flag the clearest surviving gap of each model and finding, or pass each dataset."""
+    found = found_gaps(comparisons, settings)
+    keys = ["dataset", "model", "finding"]
+    for row in found.unique(keys, keep="first", maintain_order=True).iter_rows(named=True):
+        yield Check("subgroup-gap", "flagged", gap_sentence(row), *(row[key] for key in keys))
+    gaps = comparisons.filter(IS_SUBGROUP_GAP, pl.col("dataset") != POOLED)
+    for dataset, tests in (
+        gaps.group_by("dataset", maintain_order=True).agg(pl.col("p").count()).rows()
+    ):
+        if not tests:
+            yield Check("subgroup-gap", "skipped", "No gap could be estimated.", dataset)
+        elif dataset not in found["dataset"]:
+            message = (
+                f"None of {plural(tests, 'gap')} between subgroups survives correction. "
+                "That does not show that there is none: see the intervals."
+            )
+            yield Check("subgroup-gap", "passed", message, dataset)

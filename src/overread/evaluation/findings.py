@@ -1,0 +1,97 @@
+"""The whole analysis of one finding in one dataset."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from overread.evaluation.cells import Finding
+from overread.evaluation.checks import finding_checks
+from overread.evaluation.contests import Contest, contest_cells, contests, coverage
+from overread.evaluation.curves import curve_rows
+from overread.evaluation.dataset import Dataset
+from overread.evaluation.discrimination import discrimination_rows
+from overread.evaluation.operating import operating_rows
+from overread.evaluation.pairs import matches, pair_rows
+from overread.evaluation.placing import place_points
+from overread.evaluation.probabilities import probability_rows
+from overread.evaluation.rows import Block, stacked
+from overread.evaluation.subgroups import gap_rows
+from overread.results.check import Check
+
+_WORST_ERRORS = 10
+
+
+@dataclass
+class Part:
+    """What one piece of an analysis adds to the results: frames by table, checks and contests."""
+
+    frames: dict[str, pl.DataFrame] = field(default_factory=dict)
+    checks: list[Check] = field(default_factory=list)
+    contests: list[Contest] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, rows: Iterable[tuple[str, Block]], checks: Iterable[Check] = ()) -> "Part":
+        """Gather blocks that come with their table's name."""
+        blocks: dict[str, list[Block]] = defaultdict(list)
+        for table, block in rows:
+            blocks[table].append(block)
+        return cls({table: stacked(own) for table, own in blocks.items()}, list(checks))
+
+
+def named(table: str, blocks: Iterable[Block]) -> list[tuple[str, Block]]:
+    """Give each block its table's name."""
+    return [(table, block) for block in blocks]
+
+
+def _worst_errors(finding: Finding) -> Iterable[Block]:
+    """Give each model's lowest-scoring positive and highest-scoring negative cases."""
+    for cell in finding.whole:
+        if cell.has_ranks and cell.model not in finding.dataset.derived:
+            positive, negative = cell.curve.positive, cell.curve.negative
+            missed = positive.side.rows[positive.order[::-1][:_WORST_ERRORS]]
+            rows = np.concatenate((missed, negative.side.rows[negative.order[:_WORST_ERRORS]]))
+            yield {
+                "dataset": finding.dataset.name,
+                "model": cell.model,
+                "finding": finding.name,
+                "id": finding.dataset.cohort.ids.gather(rows).to_list(),
+                "label": finding.outcome[rows].astype(np.int64),
+                "score": cell.output.values[rows],
+            }
+
+
+def _lacking_resamples(finding: Finding) -> Iterable[Block]:
+    lacking = np.isnan(finding.draws("auroc", finding.whole)).sum(axis=1)
+    for cell, count in zip(finding.whole, lacking.tolist(), strict=True):
+        if cell.has_ranks and 0 < count < finding.dataset.settings.resamples:
+            where = {"dataset": finding.dataset.name, "model": cell.model, "finding": finding.name}
+            yield where | {"resamples": count}
+
+
+def analyse_finding(dataset: Dataset, name: str, curve_points: int) -> Part:
+    """Sort and resample every model's scores once, then read all figures off them."""
+    finding = Finding(dataset, name)
+    placed = {model: place_points(finding, model) for model in finding.outputs}
+    paired = matches(finding)
+    drawn = [cell for match in paired for cell in match.cells] + contest_cells(finding)
+    if dataset.settings.interval == "percentile":
+        drawn += finding.own
+    drawn += [cell for cell in finding.whole if any(one.chosen for one in placed[cell.model])]
+    finding.resample(drawn)
+    rows = [
+        *named("metrics", discrimination_rows(finding)),
+        *named("metrics", operating_rows(finding, placed)),
+        *probability_rows(finding),
+        *curve_rows(finding, placed, curve_points),
+        *named("comparisons", pair_rows(finding, paired, placed)),
+        *named("comparisons", gap_rows(finding, placed)),
+        *named("coverage", coverage(finding)),
+        *named("lacking_resamples", _lacking_resamples(finding)),
+        *named("worst_errors", _worst_errors(finding)),
+    ]
+    part = Part.of(rows, finding_checks(finding))
+    part.contests = list(contests(finding))
+    return part

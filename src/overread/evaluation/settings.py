@@ -1,0 +1,68 @@
+"""The choices that shape an evaluation, apart from how its files are read."""
+
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from overread.errors import InputError
+from overread.evaluation.points import DEFAULTS, OperatingPoint
+from overread.stats.intervals import IntervalKind
+from overread.stats.validation import share
+
+UncertainPolicy = Literal["drop", "positive", "negative"]
+Ensemble = Literal["mean", "rank", "stacked"]
+POOLED = "all"
+# Fewer resamples cannot place the ends of a 95% interval.
+_FEWEST_RESAMPLES = 40
+
+
+def _one_of(value: str, kind: object, name: str) -> None:
+    if value not in get_args(kind):
+        raise InputError(f"The {name} is {value!r}. Choose one of {', '.join(get_args(kind))}.")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """See `overread.evaluate` for the meaning of each.
+
+    `uncertain` is by dataset. `seen` holds the (model, dataset) pairs that overlap in training,
+    and `declared` the models that say what they were trained on.
+    """
+
+    points: tuple[OperatingPoint, ...] = DEFAULTS
+    prevalences: tuple[float, ...] = ()
+    interval: IntervalKind = "default"
+    confidence_level: float = 0.95
+    resamples: int = 2000
+    seed: int = 0
+    min_patients: int = 10
+    partial_specificity: float = 0.9
+    per_week: float | None = None
+    comparator: bool = False
+    ensembles: tuple[Ensemble, ...] = ()
+    recalibrate: bool = False
+    uncertain: dict[str, UncertainPolicy] = field(default_factory=dict)
+    contrasts: tuple[tuple[str, str], ...] = ()
+    seen: frozenset[tuple[str, str]] = frozenset()
+    declared: frozenset[str] = frozenset()
+
+    def __post_init__(self) -> None:
+        _one_of(self.interval, IntervalKind, "interval")
+        for policy in self.uncertain.values():
+            _one_of(policy, UncertainPolicy, "policy for uncertain labels")
+        for ensemble in self.ensembles:
+            _one_of(ensemble, Ensemble, "ensemble")
+        for prevalence in self.prevalences:
+            share(prevalence, "prevalence")
+        share(self.confidence_level, "confidence level")
+        share(self.partial_specificity, "least specificity of the partial AUROC")
+        if self.resamples < _FEWEST_RESAMPLES:
+            raise InputError(
+                f"Ask for {_FEWEST_RESAMPLES} resamples or more, not {self.resamples}."
+            )
+        if self.per_week is not None and not self.per_week > 0:
+            raise InputError(f"The number of exams a week is {self.per_week:g}. Give more than 0.")
+
+    @property
+    def alpha(self) -> float:
+        """The error rate that tests are held to."""
+        return 1 - self.confidence_level
