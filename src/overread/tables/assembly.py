@@ -28,14 +28,16 @@ class Labelled:
     index: Array | None
 
 
-def assemble(truth: Labelled, models: Sequence[Scored], options: Reading) -> Cohort:
-    """Make the cohort of the cases that have a label and that some model received."""
+def assemble(
+    truth: Labelled, models: Sequence[Scored], options: Reading, *, unscored: bool
+) -> Cohort:
+    """Make the cohort of the labelled cases that some model received, or with `unscored` all."""
     sheet = truth.sheet
     known = np.zeros(len(sheet.keys), dtype=bool)
     for labels in truth.labels.values():
         known |= labels != UNKNOWN
     places = [positions(model.sheet.keys, sheet.keys) for model in models]
-    received = np.full(len(known), not models)
+    received = np.full(len(known), unscored or not models)
     sources = []
     for model, at in zip(models, places, strict=True):
         result = model.has_result()

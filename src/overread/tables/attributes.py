@@ -8,7 +8,7 @@ import polars as pl
 
 from overread.arrays import Floats, Ints
 from overread.tables.cohort import Cohort
-from overread.tables.grouping import grouping, holder, spec_columns
+from overread.tables.grouping import grouping, holder, spec_columns, spellings
 from overread.tables.names import USUAL, key
 from overread.tables.options import Reading
 from overread.tables.patients import find_patients, patient_codes
@@ -20,7 +20,8 @@ _ALWAYS = frozenset(name for role in ("patient", "file", "weight", "split") for 
 
 def named_columns(options: Reading, known: Sequence[str]) -> list[str]:
     """List the columns that the options use for something other than labels and scores."""
-    grouped = [name for spec in options.by for name, _ in spec_columns(spec, known)]
+    names = [name for spec in options.by for name, _ in spec_columns(spec, known)]
+    grouped = [spelling for name in names for spelling in spellings(name)]
     filtered = [condition.partition("=")[0].strip() for condition in options.where]
     stated = [name for name in (options.patient, options.weight) if isinstance(name, str)]
     return [*grouped, *filtered, *stated]

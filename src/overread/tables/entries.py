@@ -134,17 +134,18 @@ def entries(submission: Submission, sheet: Sheet, options: Reading, *, own: bool
         taken.add(table.find(options.label or "") or table.usual("label") or "")
     scores = [column for name in options.score if (column := table.find(name))]
     model = varying_column(sheet, "model", taken)
+    stated = next(iter(options.scale), None)
     found = []
     for name, part in (split_by_model(sheet, model) if model else {None: sheet}).items():
         finding = varying_column(part, "finding", {*taken, *scores})
         free = [c for c in table.frame.columns if c not in taken and c not in (model, finding)]
-        entry = Entry(submission, part, scores or free, bool(scores), own, name, options.scale)
+        entry = Entry(submission, part, scores or free, bool(scores), own, name, stated)
         values = scores or _long_values(table, free)
         if finding is None or not values:
             found.append(entry)
             continue
         for column in values:
-            scale = options.scale or declared_scale(column)
+            scale = stated or declared_scale(column)
             read = read_output(part.table, column, scale, options.positive)
             wide, columns = widened(part, finding, read, values, options.repeats)
             called = "/".join(filter(None, [name, column if len(values) > 1 else None])) or None

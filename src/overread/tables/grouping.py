@@ -18,6 +18,11 @@ MAX_GROUPS = 500
 OLDEST = 120
 _AGE = r"(?i)^(?:>=?|\u2265)?\s*(\d+(?:[.,]\d+)?)\s*\+?\s*(?:([ymwd])[a-z. /]*)?$"
 _YEARS = {"y": 1.0, "m": 12.0, "w": 365.25 / 7, "d": 365.25}
+_ALSO_CALLED = {
+    "age": ("patient age", "age years", "age in years"),
+    "sex": ("patient sex", "gender", "patient gender", "PatientSex_DICOM"),
+    "view": ("view position", "projection", "AP/PA"),
+}
 _PERSONAL = ("name", "patientname", "lastname", "surname", "dob", "birthdate", "dateofbirth")
 _IDENTIFIERS = frozenset({*USUAL["id"], *USUAL["patient"], *_PERSONAL}) - {"study", "exam", "case"}
 
@@ -40,6 +45,29 @@ def spec_columns(spec: str, known: Collection[str] = ()) -> list[tuple[str, list
             )
         parsed.append((name.strip(), cuts))
     return parsed
+
+
+def spellings(name: str) -> tuple[str, ...]:
+    """List the names that a column to group by may have: `age` also finds `Patient Age`."""
+    return (name, *_ALSO_CALLED.get(key(name), ()))
+
+
+def grouped_column(name: str, tables: Sequence[Table]) -> tuple[Table, str] | None:
+    """Find the table and column that a name in a grouping means."""
+    places = ((table, table.find(other)) for other in spellings(name) for table in tables)
+    return next(((table, column) for table, column in places if column), None)
+
+
+def label_identity(label: str) -> str:
+    """Give a text that is equal for subgroup labels that differ only in spelling."""
+    pairs = (part.partition("=") for part in label.split(" & "))
+    return "&".join(f"{key(name)}={_value_identity(name, value)}" for name, _, value in pairs)
+
+
+def _value_identity(column: str, value: str) -> str:
+    reduced = cells.value_key(value)
+    is_sex = key(column) in ("sex", *map(key, _ALSO_CALLED["sex"]))
+    return {"female": "f", "male": "m"}.get(reduced, reduced) if is_sex else reduced
 
 
 def holder(name: str, tables: Sequence[Table]) -> Table:
@@ -73,8 +101,9 @@ def grouping(
     tables = [table, *beside]
     labels, index, notes = [""], np.zeros(len(table), dtype=np.int64), []
     for name, cuts in spec_columns(spec, [c for t in tables for c in t.frame.columns]):
-        table = holder(name, tables)
-        column = table.column(name)
+        table, column = grouped_column(name, tables) or (tables[0], tables[0].column(name))
+        if key(column) != key(name):
+            notes.append(f"{name!r} is read from {column!r}.")
         named = column in identifiers or key(column) in _IDENTIFIERS
         if cuts:
             values, codes, note = _bands(table, column, cuts)
@@ -106,13 +135,13 @@ def categories(text: pl.Series) -> tuple[list[str], Ints]:
     Spellings that differ only in case or separators are one value, under the commonest.
     """
     counts = text.drop_nulls().alias("value").value_counts()
-    spellings = counts.sort("count", "value", descending=[True, False])["value"].to_list()
-    keys = [cells.value_key(spelling) for spelling in spellings]
-    shown = dict(zip(reversed(keys), reversed(spellings), strict=True))
+    found = counts.sort("count", "value", descending=[True, False])["value"].to_list()
+    keys = [_value_identity(text.name, spelling) for spelling in found]
+    shown = dict(zip(reversed(keys), reversed(found), strict=True))
     shown.update({k: k for k in shown if k.lstrip("-").isdecimal() or k == MISSING_GROUP})
     order = sorted(shown, key=lambda k: (k == MISSING_GROUP, natural(shown[k])))
     place = {k: i for i, k in enumerate(order)}
-    old = pl.Series(spellings, dtype=pl.String)
+    old = pl.Series(found, dtype=pl.String)
     new = pl.Series([place[k] for k in keys], dtype=pl.Int32)
     codes = text.replace_strict(old, new, default=-1, return_dtype=pl.Int32)
     return [shown[k] for k in order], codes.to_numpy()

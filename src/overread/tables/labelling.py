@@ -12,14 +12,11 @@ from overread.tables.names import counted, listed
 from overread.tables.options import Reading
 from overread.tables.reference import Labels, Reference
 from overread.tables.repeats import settle
-from overread.tables.score_columns import Named
 from overread.tables.sheets import Sheet
 from overread.tables.vocabulary import NO_FINDING, Vocabulary
 
 _CLASS = "\x1fclass"
 _NOT_ILLNESS = ("Support Devices", "Tube", NO_FINDING)
-# A rarer term may be somebody's remark, and the mapping is shared.
-_COMMON = 10
 
 
 def with_merges(
@@ -126,16 +123,3 @@ def _fill_blanks(
     return [
         f"{counted(sum(int(m.sum()) for m in blank.values()), 'blank label')} read as negative."
     ]
-
-
-def unscored(
-    reference: Reference, findings: Collection[str], spare: Collection[str], vocabulary: Vocabulary
-) -> list[Named]:
-    """List the dataset's findings that no model scores, each with the nearest unused column."""
-    rows = []
-    for name in reference.names:
-        if name not in findings:
-            shareable = name in reference.columns or vocabulary.finding(name) or not reference.label
-            if shareable or (reference.labels(name) == 1).sum() >= _COMMON:
-                rows.append(Named(name, None, "unmatched", vocabulary.nearest(name, spare)))
-    return rows

@@ -1,8 +1,8 @@
 """The options that say how to read a dataset's files."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, get_args
 
 from numpy.typing import ArrayLike
@@ -28,12 +28,33 @@ Layout = Literal[
 ]
 _CHOICES = {
     "blank": Blank,
-    "scale": StatedScale,
     "repeats": Repeats,
     "match_ids": MatchIds,
     "layout": Layout,
 }
-_LISTS = ("id", "score", "by", "where", "findings", "order", "vocabulary", "merges")
+_LISTS = (
+    "id",
+    "score",
+    "scale",
+    "rename",
+    "by",
+    "where",
+    "findings",
+    "order",
+    "vocabulary",
+    "merges",
+)
+
+
+def choice(value: Any) -> Any:
+    """Spell an option's value as its choices are spelled."""
+    return value.strip().lower().replace("_", "-") if isinstance(value, str) else value
+
+
+def _checked(name: str, value: Any, choices: Any) -> Any:
+    if choice(value) not in get_args(choices):
+        raise InputError(f"{name} is {value!r}, but must be one of {listed(get_args(choices))}.")
+    return choice(value)
 
 
 @dataclass(frozen=True)
@@ -53,7 +74,8 @@ class Reading:
     label, positive
         The reference standard's column, and the value of it that means positive.
     score, scale
-        The columns of model output, and what their numbers are.
+        The columns of model output, and what their numbers are. `NAME=` before either limits it
+        to the predictions of that name.
     by
         Subgroups, each `COL`, `COL:CUT,CUT` or `A*B`.
     where
@@ -62,6 +84,8 @@ class Reading:
         The only findings to keep.
     order
         The classes from lowest to highest, which makes them ordered.
+    rename
+        Columns to rename first, each `NEW=OLD`, in whichever files have them.
     blank
         What an empty label is: unknown (`drop`), `negative`, or negative only where the case is
         marked No Finding (`no-finding`).
@@ -83,12 +107,13 @@ class Reading:
     label: str | None = None
     positive: str | None = None
     score: Sequence[str] = ()
-    scale: StatedScale | None = None
+    scale: Sequence[str] = ()
     weight: "str | ArrayLike | None" = None
     by: Sequence[str] = ()
     where: Sequence[str] = ()
     findings: Sequence[str] = ()
     order: Sequence[str] = ()
+    rename: Sequence[str] = ()
     blank: Blank = "drop"
     repeats: Repeats | None = None
     match_ids: MatchIds | None = None
@@ -111,10 +136,24 @@ class Reading:
         self._set("blank", self.blank or "drop")
         for name, choices in _CHOICES.items():
             if (given := getattr(self, name)) is not None:
-                self._set(name, str(given).lower().replace("_", "-"))
-                if getattr(self, name) not in get_args(choices):
-                    allowed = listed(get_args(choices))
-                    raise InputError(f"{name} is {given!r}, but must be one of {allowed}.")
+                self._set(name, _checked(name, given, choices))
+        for scale in self.scale:
+            _checked("scale", scale.rpartition("=")[2], StatedScale)
+
+    def for_model(self, name: str, others: Collection[str]) -> "Reading":
+        """Give the options for one table of predictions, among those with the `others` names."""
+
+        def own(entries: Sequence[str]) -> list[str]:
+            named = [e.removeprefix(f"{name}=") for e in entries if e.startswith(f"{name}=")]
+            return named or [e for e in entries if not any(e.startswith(f"{n}=") for n in others)]
+
+        scales = [choice(scale) for scale in own(self.scale) if "=" not in scale]
+        for scale in self.scale:
+            if "=" in scale and scale.rpartition("=")[0] not in others:
+                raise InputError(f"--scale {scale} names no model. There are {listed(others)}.")
+        if len(scales) > 1:
+            raise InputError("Give one --scale for all models, or one each as NAME=SCALE.")
+        return replace(self, score=own(self.score), scale=scales)
 
     def _set(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)

@@ -1,7 +1,7 @@
 """The one reader of users' tables."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -88,6 +88,18 @@ class Table:
         """Keep the rows at these positions, or under this mask, with their row numbers."""
         positions = np.flatnonzero(indices) if indices.dtype == bool else indices
         return replace(self, frame=self.frame[positions], rows=self.rows[positions])
+
+    def renamed(self, entries: Sequence[str]) -> "Table":
+        """Apply each `NEW=OLD` whose old column is here. It displaces a column of the new name."""
+        table = self
+        for entry in entries:
+            new, _, old = (part.strip() for part in entry.partition("="))
+            if not (new and old):
+                raise InputError(f"--rename takes NEW=OLD, but got {entry!r}.")
+            if column := table.find(old):
+                displaced = {table.find(new) or column} - {column}
+                table = replace(table, frame=table.frame.drop(displaced).rename({column: new}))
+        return table
 
     def error(self, row_index: int, message: str) -> InputError:
         """Make an error that names this table and the row at a position of `frame`."""

@@ -35,6 +35,10 @@ _NEVER_SCORES = frozenset(
 }
 
 
+class OtherFindingsError(InputError):
+    """A model scores findings, but none that the dataset has."""
+
+
 class Named(NamedTuple):
     """A row of `Cohort.mapping`, without its source."""
 
@@ -61,7 +65,10 @@ class Plan:
 
 @dataclass(frozen=True)
 class Chooser:
-    """Chooses among a table's `columns`. With `stated`, the user or a long table named them."""
+    """Chooses among a table's `columns`. With `stated`, the user or a long table named them.
+
+    `own` says that the table also holds the reference standard, and so much else.
+    """
 
     table: Table
     columns: Sequence[str]
@@ -69,6 +76,7 @@ class Chooser:
     reference: Reference
     vocabulary: Vocabulary
     ordered: bool
+    own: bool
 
     def plans(self) -> list[Plan]:
         """Find each model in the table, or raise an error that says what would match."""
@@ -78,7 +86,8 @@ class Chooser:
             return plans
         close = [(c, self._nearest(c)) for c in columns]
         hint = next((f" Is {c!r} the same as {n!r}?" for c, n in close if n), "")
-        raise InputError(
+        findings = sum(bool(self.vocabulary.finding(parts(c).stem)) for c in columns)
+        raise (OtherFindingsError if findings else InputError)(
             f"No column of {self.table.name} scores a finding of the reference standard, which has "
             f"{listed(self.reference.names)}. The columns are {listed(self.table.frame.columns)}."
             f"{hint} Choose with --score and --label or --positive, or give synonyms with "
@@ -89,8 +98,9 @@ class Chooser:
         label = parts(column).role == "truth" and parts(column).stem
         return key(column) not in _NEVER_SCORES and not label
 
-    def _nearest(self, column: str) -> str | None:
-        return self.vocabulary.nearest(parts(column).stem or column, self.reference.names)
+    def _nearest(self, column: str, taken: Collection[str] = ()) -> str | None:
+        free = [name for name in self.reference.names if name not in taken]
+        return self.vocabulary.nearest(parts(column).stem or column, free)
 
     def _text(self, column: str) -> pl.Series:
         text = cells.as_text(self.table.frame[column].drop_nulls().head(_SAMPLE))
@@ -144,7 +154,7 @@ class Chooser:
             rows += [Named(c, target, how) for c in (column, *others)]
         taken = {row.name for row in rows}
         spare = [c for c in columns if c not in taken and len(self._numbers(c))]
-        return rows + [Named(c, None, "unmatched", self._nearest(c)) for c in spare]
+        return rows + [Named(c, None, "unmatched", self._nearest(c, used)) for c in spare]
 
     def _by_class(self, columns: Sequence[str]) -> list[Plan]:
         """Find a column for every class, and any for classes that no case has."""
@@ -257,6 +267,11 @@ class Chooser:
                 plans.append(Plan("graded", {"": (column,)}, name))
             else:
                 return []
+        if plans and not self.own:
+            used = {column for plan in plans for (column,) in plan.columns.values()}
+            plans[0].mapping.extend(
+                self._mapping({}, [c for c in columns if c not in used and self._is_graded(c)])
+            )
         return plans
 
     def _names_classes(self, column: str) -> bool:
@@ -280,9 +295,16 @@ class Chooser:
         decisions = [
             by_key[name] for name in usual if name in by_key and by_key[name] not in scores
         ]
+        if any(parts(c).stem and self._is_graded(c) for c in columns):
+            # Beside scores, `label` is a copy of the reference standard and no prediction.
+            decisions = [column for column in decisions if key(column) not in USUAL["label"]]
         if not single:
             named = [c for c in (*decisions, *scores) if self._names_classes(c)]
-            return named[:1] or scores[:1] or [c for c in columns if self._names_classes(c)]
+            return (
+                named[:1]
+                or scores[:1]
+                or [c for c in columns if parts(c).role == "prediction" and self._names_classes(c)]
+            )
         if decisions:
             # Beside a decision, `confidence` is often confidence in that decision, whichever it is.
             scores = [column for column in scores if key(column) != "confidence"]
@@ -294,10 +316,7 @@ class Chooser:
         marked = [c for c in graded if parts(c).role or (c in unit and not decisions)]
         decided = [c for c in decisions if key(c) not in USUAL["label"] or len(columns) == 1]
         decided = decided[:1] or [c for c in others if parts(c).role]
-        return marked or decided or (others if len(columns) == 1 and not self._shares() else [])
-
-    def _shares(self) -> bool:
-        return any(column in self.table.frame.columns for column in self.reference.columns)
+        return marked or decided or (others if len(columns) == 1 and not self.own else [])
 
     def _names_other_finding(self, column: str, columns: Sequence[str]) -> bool:
         """Tell a score for another finding, or for the negative class, from a model's name."""

@@ -54,7 +54,9 @@ def score(
     columns = entry.columns
     if entry.own and entry.stated and (both := set(columns) & set(reference.columns)):
         raise InputError(f"{table.name}: {listed(both)} cannot be both the label and the score.")
-    chooser = Chooser(table, columns, entry.stated, reference, vocabulary, bool(options.order))
+    chooser = Chooser(
+        table, columns, entry.stated, reference, vocabulary, bool(options.order), entry.own
+    )
     plans = chooser.plans()
     by_plan = [_values(table, plan, entry.scale, reference, vocabulary) for plan in plans]
     scored = []

@@ -29,6 +29,11 @@ class Submission:
     stem: str = "model"
     folder: str = ""
 
+    @property
+    def called(self) -> str:
+        """The name by which options refer to these predictions."""
+        return self.name or self.stem
+
 
 def named_sources(predictions: Any) -> list[tuple[str | None, Any]]:
     """List each source of predictions with its stated name, if it has one."""

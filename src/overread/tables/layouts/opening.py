@@ -23,7 +23,9 @@ def open_labels(source: Source, options: Reading, vocabulary: Vocabulary) -> Nat
             raise InputError(f"The {layout} layout needs the path of the dataset's own file.")
         native = ricord.read(path) if layout == "ricord" else openi.read(path, layout, vocabulary)
     else:
-        native = _from_table(read_table(source, role="truth"), options, vocabulary)
+        native = _from_table(
+            read_table(source, role="truth").renamed(options.rename), options, vocabulary
+        )
     if options.votes is not None and native.layout != "vindr":
         raise InputError("--votes applies only to VinDr-CXR files with a row for each reader.")
     if native.layout and not options.layout:
