@@ -109,7 +109,7 @@ class Selector:
 
     def _made_with(self, settings: Mapping[str, Any], rows: pl.DataFrame) -> pl.DataFrame:
         departures = {
-            index: list(_departures(settings, self.sources[index].provenance.options))
+            index: list(_departures(settings, self._options(self.sources[index])))
             for index in rows["source"].unique().sort()
         }
         if all(departures.values()):
@@ -118,6 +118,12 @@ class Selector:
                 f"{'; '.join(min(departures.values(), key=len))}. Run the analysis with those."
             )
         return rows.filter(pl.col("source").is_in([i for i in departures if not departures[i]]))
+
+    def _options(self, results: Results) -> dict[str, Any]:
+        """Give a run's options. One that only other runs of its kind record was not set in it."""
+        alike = (other for other in self.sources if other.kind == results.kind)
+        unset = {name: None for other in alike for name in other.provenance.options}
+        return unset | results.provenance.options
 
 
 def _by_standard(test: Criterion, rows: pl.DataFrame) -> pl.DataFrame:

@@ -110,6 +110,7 @@ def more(
 
 @command.command()
 def review(
+    context: typer.Context,
     exams: Annotated[Path, Argument(metavar="FILE", help="The model's output for every exam.")],
     reads: Annotated[int, Option(metavar="N", help="How many exams can be read.")],
     out: Annotated[Path, Option(metavar="DIR", help="Folder for the lists.")],
@@ -120,18 +121,20 @@ def review(
     threshold: Annotated[
         float | None, Option(metavar="T", help="With scores: flagged means at or above T.")
     ] = None,
-    by: options.By = None,
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="COL[:CUT,CUT]", help="Further column to stratify by. Repeat for several."),
+    ] = None,
+    repeats: Annotated[
+        str | None,
+        Option(metavar="first|last|drop", help="What to do where an exam's rows disagree."),
+    ] = None,
+    labels: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="A list that readers filled in. Repeat for several."),
+    ] = None,
     seed: options.Seed = 0,
 ) -> None:
     """Draw a stratified list of exams for chart review, with sampling weights."""
-    _show(
-        "review",
-        exams,
-        reads=reads,
-        out=out,
-        id=id,
-        score=score,
-        threshold=threshold,
-        by=by,
-        seed=seed,
-    )
+    chosen = {**context.params, "labels": labels}
+    _show("review", chosen.pop("exams"), **chosen)

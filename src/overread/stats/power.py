@@ -19,6 +19,9 @@ from overread.stats.proportions import Tally
 from overread.stats.rank_intervals import auroc_interval
 
 LARGEST = 10_000_000
+# An AUROC's variance is itself estimated, which costs power that the formula does not see. In
+# simulation this multiple of the root of the rarer class's patients makes up for it.
+_NOISY_VARIANCE = 0.7
 
 
 class Design(Protocol):
@@ -80,8 +83,10 @@ class AurocDesign:
     spread: float = 1.0
 
     def power(self, size: Floats) -> Floats:
-        positives = size * self.images / design_effect(self.images, self.correlation)
-        negatives, rarer = self.ratio * positives, size * min(self.ratio, 1)
+        rarer = size * min(self.ratio, 1)
+        trusted = size * rarer / (rarer + _NOISY_VARIANCE * np.sqrt(rarer))
+        positives = trusted * self.images / design_effect(self.images, self.correlation)
+        negatives = self.ratio * positives
 
         def variance(auroc: Floats) -> Floats:
             return auroc_variance(auroc, auroc, 1.0, positives, negatives, self.spread)
