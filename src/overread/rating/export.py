@@ -18,7 +18,8 @@ from overread.stats.consensus import OPEN
 DECIDED_BY = "decided_by"
 
 
-def _named(codes: Array, options: tuple[str, ...]) -> pl.Series:
+def named(codes: Array, options: tuple[str, ...]) -> pl.Series:
+    """Give each code's option, and null for `OPEN`."""
     return pl.Series([*options, None], dtype=pl.String).gather(
         np.asarray(codes) % (len(options) + 1)
     )
@@ -84,7 +85,7 @@ def consensus_table(study: Collected, folder: Path | None = None) -> pl.DataFram
     columns = {
         "id": study.cases["case"],
         "file": paths,
-        **{study.scale.findings[f]: _named(verdicts[:, f], study.scale.options) for f in findings},
+        **{study.scale.findings[f]: named(verdicts[:, f], study.scale.options) for f in findings},
         "patient_id": study.cases["patient"],
         "split": study.cases["split"],
         DECIDED_BY: decided,

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, PlainTextResponse, Response
+from fastapi.responses import FileResponse, PlainTextResponse, RedirectResponse, Response
 
 from overread.errors import InputError
 from overread.rating import adjudication, export, masks, overview, people, pixels
@@ -53,6 +53,11 @@ _organiser = _routes_for("organiser")
 def _image(desk: Desk, case: int, *, held_too: bool = False) -> Response:
     body, headers = pixels.for_browser(desk, case, held_too=held_too)
     return Response(body, headers=headers, media_type="application/octet-stream")
+
+
+@_anyone.get("")
+def _without_slash(token: str) -> Response:
+    return RedirectResponse(f"{token}/")  # Relative, so that it also works behind a proxy.
 
 
 @_anyone.get("/")
@@ -179,7 +184,7 @@ def _refusal(status: int, words: str | None = None) -> Callable[[Request, Except
 
 def build_app(desk: Desk) -> Gate:
     """Put the routes of one study behind the gate."""
-    app = FastAPI(openapi_url=None)
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.desk = desk
     for routes in (_raters, _anyone, _adjudicators, _organiser):
         app.include_router(routes)

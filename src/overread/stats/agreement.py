@@ -249,9 +249,13 @@ def cohen_kappa(
     *,
     weights: Weights = "unweighted",
     levels: Array | None = None,
+    weight: Array | None = None,
     confidence_level: float = 0.95,
 ) -> Estimate:
-    """Estimate Cohen's kappa for two readers, or one reader twice, on the cases that both rated."""
+    """Estimate Cohen's kappa for two readers, or one reader twice, on the cases that both rated.
+
+    `weights` says how a near miss counts, and `weight` gives each case's sampling weight.
+    """
     (a, b), places = _checked(np.array([first, second], np.int32), levels)
     power, method = _POWERS[weights], f"Cohen, {weights}"
     both = (a | b) >= 0
@@ -260,12 +264,13 @@ def cohen_kappa(
     if cases < len(both):
         a, b, patient = a[both], b[both], None if patient is None else np.asarray(patient)[both]
     a, b = a.astype(np.intp), b.astype(np.intp)
-    shares_a, shares_b = (np.bincount(x, minlength=len(places)) / cases for x in (a, b))
-    from_a, from_b = (_distance_from(x, places, power) / 2 for x in (shares_a, shares_b))
+    sampled = validation.weights(weight, len(both))
+    share = np.full(cases, 1 / cases) if sampled is None else sampled[both] / sampled[both].sum()
+    shares_a, shares_b = (np.bincount(x, share, len(places)) for x in (a, b))
+    from_a, from_b = (_distance_from(x / x.sum(), places, power) / 2 for x in (shares_a, shares_b))
     observed = np.abs(places[a] - places[b]) ** power if power else (a != b).astype(np.float64)
-    weight = np.full(cases, 1 / cases)
     rarest = float((from_a + from_b)[shares_a + shares_b > 0].max())
-    terms = _Terms(observed, weight, from_b[a] + from_a[b], weight, rarest)
+    terms = _Terms(observed, share, from_b[a] + from_a[b], share, rarest)
     return _coefficient(terms, patient, confidence_level, method)
 
 

@@ -197,7 +197,7 @@ byId("cannot").onclick = () => answer("cannot rate");
 byId("open-help").onclick = () => byId("help").showModal();
 byId("close-help").onclick = () => byId("help").close();
 byId("name").textContent = study.name;
-byId("instructions").textContent = study.instructions;
+byId("instructions").textContent = byId("reminder").textContent = study.instructions;
 byId("how").textContent = choices.single
   ? "Press an option's key, or tap it. That saves your rating and shows the next image."
   : "Press a finding's key, or tap, to change it. Enter saves and shows the next image.";

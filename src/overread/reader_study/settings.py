@@ -1,0 +1,34 @@
+"""The options that shape a reader study's analysis."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+from overread.errors import InputError
+from overread.stats import validation
+from overread.stats.agreement import Weights
+from overread.stats.consensus import RULES, Rule
+from overread.tables.names import listed
+
+# The name under which results list the average reader.
+READERS = "readers"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """See `overread.readers` for the meaning of each."""
+
+    weights: Weights
+    consensus: Rule
+    positive: str | None
+    positive_from: str | None
+    independent: bool
+    margin: float
+    confidence_level: float
+
+    def __post_init__(self) -> None:
+        validation.share(self.confidence_level, "confidence level")
+        if self.margin:
+            validation.share(self.margin, "margin")
+        for name, choices in (("weights", get_args(Weights)), ("consensus", RULES)):
+            if (given := getattr(self, name)) not in choices:
+                raise InputError(f"--{name} is {given!r}, but must be one of {listed(choices)}.")
