@@ -14,6 +14,8 @@ from overread.reporting import theme
 Spec = dict[str, Any]
 Domain = tuple[float, float] | None
 
+_GRID_WIDTH = 680
+
 
 def values(frame: pl.DataFrame) -> Spec:
     """Give a frame as a spec's `data`. Values that cannot be drawn become null."""
@@ -89,7 +91,8 @@ def forest(
     order = _order(frame, colour, order)
     place = {"y": category(label, axis={"labelPadding": 10})}
     if colour and dodge:
-        place["yOffset"] = category(colour)
+        place["y"]["axis"] |= {"grid": True, "tickBand": "extent"}
+        place["yOffset"] = category(colour, sort=list(order) or None)
     paint = {"color": colours(colour, order)} if colour else {}
     shape = {"shape": colours(colour, order)} if colour else {}
     tooltip = _tooltip(frame, label, colour, *((text,) if text else (value, low, high)))
@@ -108,8 +111,17 @@ def forest(
         layers.append({"mark": mark, "encoding": {**place, "text": {"field": text}}})
     if reference is not None:
         layers.append(rule("x", reference))
-    height = {"step": 15, "for": "offset"} if colour and dodge else {"step": 26}
+    height = {"step": 15 if text else 11, "for": "offset"} if colour and dodge else {"step": 26}
     return {"data": values(frame), "width": 420, "height": height, "layer": layers}
+
+
+def _column_headings(names: Sequence[str]) -> tuple[int, Spec]:
+    """Widen a heat map's columns to hold their names upright, or slant names that will not fit."""
+    needed = max((7 * len(str(name)) + 12 for name in names), default=_GRID_WIDTH + 1)
+    axis = {"orient": "top", "labelPadding": 8, "labelLimit": 170}
+    if needed * max(len(names), 1) <= _GRID_WIDTH:
+        return max(needed, min(90, _GRID_WIDTH // len(names))), axis | {"labelAngle": 0}
+    return 62, axis | {"labelAngle": -35, "labelAlign": "left", "labelBaseline": "middle"}
 
 
 def heat_map(
@@ -124,29 +136,28 @@ def heat_map(
     domain: Domain = None,
     diverging: bool = False,
     tooltip: Sequence[str] = (),
+    x_order: Sequence[str] = (),
+    y_order: Sequence[str] = (),
 ) -> Spec:
     """A grid shaded by `value`, each cell showing `text`, or the value to two places."""
     scale: Spec = {"domain": list(domain), "clamp": True} if domain else {}
     scale |= {"domainMid": 0, "interpolate": "lab"} if diverging else {"interpolate": "lab"}
-    top = {"orient": "top", "labelAngle": -35, "labelAlign": "left", "labelBaseline": "middle"}
+    step, labels = _column_headings(_order(frame, x, x_order))
     place = {
-        "x": category(x, title=x_title, axis={**top, "labelPadding": 8, "labelLimit": 160}),
-        "y": category(y, title=y_title),
+        "x": category(x, title=x_title, axis=labels, sort=list(x_order) or None),
+        "y": category(y, title=y_title, sort=list(y_order) or None),
         "tooltip": _tooltip(frame, y, x, *(tooltip or (text or value,))),
     }
     shade = {"field": value, "type": "quantitative", "scale": scale, "legend": None}
-    cell = f"datum[{value!r}]"
-    dark = f"isValid({cell}) && luminance(scale('color', {cell})) < 0.22"
-    ink = {"expr": f"{dark} ? 'white' : '{theme.INK}'"}
     words = {"field": text} if text else {"field": value, "format": ".2f"}
     layers = [
         {
             "mark": {"type": "rect", "stroke": "white", "strokeWidth": 2, "cornerRadius": 3},
             "encoding": {**place, "color": shade},
         },
-        {"mark": {"type": "text", "fill": ink}, "encoding": {**place, "text": words}},
+        {"mark": {"type": "text"}, "encoding": {**place, "text": words}},
     ]
-    return {"data": values(frame), "width": {"step": 62}, "height": {"step": 25}, "layer": layers}
+    return {"data": values(frame), "width": {"step": step}, "height": {"step": 25}, "layer": layers}
 
 
 def lines(

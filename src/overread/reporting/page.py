@@ -62,7 +62,10 @@ def figure_columns(frame: pl.DataFrame) -> list[bool]:
     """Say which columns hold figures, and so are set flush right."""
 
     def figures(column: pl.Series) -> bool:
-        sample = [text for value in column.drop_nulls()[:40] if (text := _cell(value))]
+        known = column.drop_nulls()
+        sample = [
+            text for value in known.gather_every(len(known) // 41 + 1) if (text := _cell(value))
+        ]
         return 2 * sum(bool(_FIGURE.fullmatch(text)) for text in sample) > len(sample)
 
     return [place > 0 and figures(column) for place, column in enumerate(frame)]

@@ -23,8 +23,9 @@ PALETTE = (
 )
 DASHES = ((1, 0), (7, 3), (2, 2), (9, 3, 2, 3))
 SHAPES = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross")
-LIGHT_TO_DARK = ("#f3f7fa", "#c9dfee", "#86b8d9", "#2f7fb3", "#0a4670")
-DIVERGING = ("#a8430a", "#efb78e", "#f7f7f5", "#93c0de", "#0a568a")
+# Both stop short of dark, so that every cell of a heat map takes the same dark text.
+LIGHT_TO_DARK = ("#f6f9fb", "#d3e5f2", "#a3cae5", "#62a5d2")
+DIVERGING = ("#e08a4c", "#f3c9a6", "#f7f7f5", "#b4d4ea", "#62a5d2")
 
 _TITLES = {"titleColor": MUTED, "titleFontSize": 12, "titleFontWeight": "normal"}
 
@@ -61,6 +62,7 @@ CONFIG: dict[str, Any] = {
     "header": {**_TITLES, "labelColor": INK, "labelFontSize": 12},
     "title": {"color": INK, "fontSize": 13, "anchor": "start"},
     "mark": {"color": BLUE},
+    "rule": {"color": BLUE},
     "text": {"color": INK, "fontSize": 11.5},
     "line": {"strokeWidth": 2, "strokeJoin": "round"},
     "range": {

@@ -31,5 +31,5 @@ const reading = new IntersectionObserver(
 );
 document.querySelectorAll("section").forEach((section) => reading.observe(section));
 
-for (const explorer of document.querySelectorAll(".explorer")) await startExplorer(explorer);
+await Promise.all([...document.querySelectorAll(".explorer")].map(startExplorer));
 document.body.dataset.ready = "";

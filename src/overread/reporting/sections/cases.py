@@ -112,7 +112,10 @@ def _diagram() -> Spec:
         "height": {"step": 70},
         "usermeta": {"fixed": True},
         "layer": [
-            {"mark": {**line, "x": 130, "y": 30, "y2": {"expr": "height - 30"}}},
+            {
+                "mark": {**line, "x": 130, "x2": 130, "y": 30, "y2": {"expr": "height - 30"}},
+                "encoding": {},
+            },
             {**branch, "mark": {**line, "x": 130, "x2": 214}},
             {**arrive, "mark": arrow},
             {"mark": box, "encoding": {"y": slot}},
@@ -156,6 +159,7 @@ def _mapping(rows: pl.DataFrame) -> Table:
         Nearest="nearest",
         Source=pl.Series([listed(names, 3) for names in grouped["source"]], dtype=pl.String),
     )
-    title = f"How names were matched ({grouped.filter(unmatched).height:,} unmatched)"
+    lost = grouped.filter(unmatched).height
+    title = "How names were matched" + f" ({lost:,} not matched)" * bool(lost)
     caption = "Names that are the same in every file are not listed; tables/mapping.csv has all."
     return Table("mapping", title, without_empty_columns(frame), caption, folded=True)

@@ -48,6 +48,7 @@ def _confusion(study: Study) -> Iterator[View]:
         return
     share = pl.col("count") / pl.col("count").sum().over(*_MENUS, "truth")
     rows = rows.with_columns(share=share.fill_nan(0).round(4), cases=written(rows["count"], count))
+    classes = distinct(rows, "truth")
     spec = charts.heat_map(
         rows.clear(),
         x="predicted",
@@ -57,9 +58,9 @@ def _confusion(study: Study) -> Iterator[View]:
         x_title="The model's class",
         y_title="Reference standard",
         domain=(0, 1),
+        x_order=classes,
+        y_order=classes,
     )
     spec["height"] = {"step": 34}
-    for layer in spec["layer"]:
-        layer["encoding"]["x"]["sort"] = layer["encoding"]["y"]["sort"] = distinct(rows, "truth")
     caption = "Counts of cases. Darker cells hold more of their row; the diagonal is right."
     yield View(Chart("confusion", "Confusion matrix", spec, caption), rows, _MENUS)

@@ -77,11 +77,10 @@ def _both_ways(study: Study, pairs: pl.DataFrame) -> pl.DataFrame:
     mirrored = pairs.with_columns(
         a="b", b="a", difference=-pl.col("difference"), low=-pl.col("high"), high=-pl.col("low")
     )
-    leaders = study.cells["model"].unique(maintain_order=True).to_list()
     rows = pl.concat([pairs, mirrored]).sort(
         position("dataset", [*study.datasets, POOLED]),
-        position("a", leaders),
-        position("b", leaders),
+        position("a", study.models),
+        position("b", study.models),
         position("finding", [MEAN, *study.findings]),
         maintain_order=True,
     )
@@ -119,9 +118,15 @@ def _tally(study: Study, rows: pl.DataFrame) -> View:
         .agg(findings=(pl.col("verdict") == "Higher").sum(), compared=pl.col("verdict").count())
     )
     wins = wins.with_columns(shown=pl.format("{} of {}", "findings", "compared"))
-    spec = charts.heat_map(wins.clear(), x="against", y="model", value="findings", text="shown")
-    for layer in spec["layer"]:
-        layer["encoding"]["x"]["sort"] = layer["encoding"]["y"]["sort"] = study.models
+    spec = charts.heat_map(
+        wins.clear(),
+        x="against",
+        y="model",
+        value="findings",
+        text="shown",
+        x_order=study.models,
+        y_order=study.models,
+    )
     spec["layer"][0]["encoding"]["color"]["scale"]["domain"] = [0, len(study.findings)]
     caption = "The findings on which the row's model is clearly higher than the column's."
     return View(

@@ -51,12 +51,16 @@ def _lines(
 
 
 def _diagonal(end: str = "1") -> Spec:
-    place = {"x": {"datum": 0}, "y": {"datum": 0}, "x2": {"field": "end"}, "y2": {"field": "end"}}
-    top = {"aggregate": [{"op": "max", "field": "end", "as": "end"}]}
+    """The dashed line on which both axes are equal, up to the largest value of `end`."""
+    start = {"field": "start", "type": "quantitative"}
     return {
-        "transform": [{"calculate": end, "as": "end"}, top],
+        "transform": [
+            {"calculate": end, "as": "end"},
+            {"aggregate": [{"op": "max", "field": "end", "as": "end"}]},
+            {"calculate": "0", "as": "start"},
+        ],
         "mark": {"type": "rule", **_GUIDE},
-        "encoding": place | {axis: {"datum": 0, "type": "quantitative"} for axis in "xy"},
+        "encoding": {"x": start, "y": start, "x2": {"field": "end"}, "y2": {"field": "end"}},
     }
 
 
@@ -84,7 +88,7 @@ def _ranking(study: Study) -> Iterator[View]:
     roc["layer"][0] |= {"transform": [step]}
     roc["layer"][0]["encoding"]["order"] = {"field": "step"}
     roc["layer"].append(_diagonal())
-    caption = "Nearer the top left corner is better. The dashed line is a coin toss."
+    caption = "Nearer the top left corner is better. The grey line is a coin toss."
     yield View(Chart("roc", "ROC curve", roc, caption, half=True), rows, _keys(study))
 
     pr = _lines(study, rows, ("sensitivity", f"{caught} (recall)"), ("ppv", "PPV (precision)"))
@@ -93,7 +97,7 @@ def _ranking(study: Study) -> Iterator[View]:
     pr["layer"][0]["mark"]["interpolate"] = "step-before"
     level = {"y": {"aggregate": "max", "field": "chance", "title": "PPV (precision)"}}
     pr["layer"].append({"mark": {"type": "rule", **_GUIDE}, "encoding": level})
-    caption = "How many alerts are right as more cases are caught. The dashed line is guessing."
+    caption = "How many alerts are right as more cases are caught. The grey line is guessing."
     chart = Chart("precision-recall", "Precision-recall curve", pr, caption, half=True)
     yield View(chart, rows, _keys(study))
 
@@ -113,7 +117,7 @@ def _calibration(study: Study) -> Iterator[View]:
     }
     spec["layer"].append({"mark": {"type": "rule", "opacity": 0.4}, "encoding": span})
     spec["layer"].append(_diagonal("max(datum.predicted, datum.high)"))
-    caption = "On the dashed line, a score of 20% means 20 in 100. Below it, risk is overstated."
+    caption = "On the grey line, a score of 20% means 20 in 100. Below it, risk is overstated."
     yield View(Chart("calibration", "Calibration", spec, caption, half=True), rows, _keys(study))
 
 
@@ -155,11 +159,11 @@ def _decision(study: Study) -> Iterator[View]:
         rows = _rounded(part, "threshold", "net_benefit", "low", "high", "treat_all", digits=5)
         at = "" if prevalence is None else f" at {percent(prevalence)} prevalence"
         caption = (
-            "A model helps where its line is above both acting on everyone (dashed) and on no one "
+            "A model helps where its line is above both acting on everyone (grey) and on no one "
             "(zero). At 10%, one case found is worth nine false alerts."
         )
         name = "decision-curve" + ("" if prevalence is None else f"-{prevalence:g}")
-        chart = Chart(name, f"Decision curve{at}", _decision_spec(study, rows), caption, half=True)
+        chart = Chart(name, f"Decision curve{at}", _decision_spec(study, rows), caption)
         if len(study.models) > 1:
             rows = rows.drop("low", "high")
         yield View(chart, rows, _keys(study))
@@ -171,7 +175,10 @@ def _decision_spec(study: Study, rows: pl.DataFrame) -> Spec:
     place = spec["layer"][0]["encoding"]
     # Acting on everyone plunges without limit, so the axis follows the best result instead.
     best = "max(0.001, extent(pluck(data('rows'), 'net_benefit'))[1] || 0)"
-    place["y"] |= {"axis": {}, "scale": {"domain": {"expr": f"[-0.2 * {best}, 1.1 * {best}]"}}}
+    place["y"] |= {
+        "axis": {},
+        "scale": {"domain": {"expr": f"[-0.2 * {best}, 1.1 * {best}]"}, "nice": False},
+    }
     everyone = {
         "x": place["x"],
         "y": {**place["y"], "field": "treat_all"},
@@ -185,7 +192,7 @@ def _decision_spec(study: Study, rows: pl.DataFrame) -> Spec:
         spec["layer"].append(
             {"mark": {"type": "area", "opacity": 0.13, "clip": True}, "encoding": band}
         )
-    return spec
+    return spec | {"width": 520, "height": 240}
 
 
 def _figures(study: Study) -> View:

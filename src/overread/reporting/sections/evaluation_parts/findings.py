@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from overread.reporting import charts, theme
+from overread.reporting import charts
 from overread.reporting.blocks import Chart, Explorer, Section, View
 from overread.reporting.formats import count, written
 from overread.reporting.sections.evaluation_parts.study import (
@@ -102,12 +102,18 @@ def _coverage(study: Study) -> Iterator[View]:
     signs = {status: sign for status, (sign, _) in _COVERAGE.items()}
     rows = rows.select(*CELL, "status", sign=pl.col("status").replace(signs))
     spec = charts.heat_map(
-        rows.clear(), x="model", y="finding", value="status", text="sign", tooltip=("status",)
+        rows.clear(),
+        x="model",
+        y="finding",
+        value="status",
+        text="sign",
+        tooltip=("status",),
+        x_order=study.models,
+        y_order=study.findings,
     )
-    cells, words = spec["layer"]
+    cells = spec["layer"][0]
     scale = {"domain": list(_COVERAGE), "range": [colour for _, colour in _COVERAGE.values()]}
     cells["encoding"]["color"] = charts.category("status", scale=scale, legend={"columns": 4})
-    words["mark"]["fill"] = theme.INK
     caption = "A constant output tells no two cases apart, so it counts as not covered."
     yield View(
         Chart("coverage", "Which model covers which finding", spec, caption), rows, ("dataset",)

@@ -99,7 +99,7 @@ def _gaps(study: Study, *, between_datasets: bool) -> pl.DataFrame:
 
 
 def _gap_view(study: Study, gaps: pl.DataFrame, by: str, menus: tuple[str, ...]) -> View:
-    columns = {by.capitalize(): "a", "Minus": "b", **_TESTS, "Note": "note"}
+    columns = {by.capitalize(): "a", "Against": "b", **_TESTS, "Note": "note"}
     caption = f"{study.intervals} {POINTS}"
     return table_view(f"gaps-by-{by}", "Gaps and their tests", gaps, menus, columns, caption)
 
@@ -111,7 +111,7 @@ def _clear_gaps(study: Study, gaps: pl.DataFrame) -> Iterator[Block]:
             yield Text("No gap is clear after correction. That does not show that there is none.")
         return
     about = {name.capitalize(): name for name in CELL if gaps[name].n_unique() > 1}
-    columns = {**about, "Measure": "metric", "Subgroup": "a", "Minus": "b", "Difference": "shown"}
+    columns = {**about, "Measure": "metric", "Subgroup": "a", "Against": "b", "Difference": "shown"}
     frame = clear[:_MOST_GAPS].select(**columns, **{"Corrected p": pl.col("p_adjusted")})
     rest = f"The {_MOST_GAPS} largest are shown; comparisons.csv has all. "
     caption = f"{rest if clear.height > _MOST_GAPS else ''}{study.intervals} {POINTS}"
@@ -152,7 +152,7 @@ def _drops(study: Study, *, between_datasets: bool) -> Iterator[Block]:
     rows = rows.with_columns(
         *(written(rows[side], name).alias(side) for side in "ab"), p=written(rows["p"], p_value)
     )
-    columns = {"Group": "a", "Minus": "b", "Mean": "mean_a", "Other mean": "mean_b"}
+    columns = {"Group": "a", "Against": "b", "Mean": "mean_a", "Other mean": "mean_b"}
     columns |= {"Resampling": "resampling", "Difference": "shown", "p": "p"}
     columns |= {"Models": "models", "Findings": "findings"}
     rows = rows.with_columns(written(rows[f"mean_{s}"], number).alias(f"mean_{s}") for s in "ab")

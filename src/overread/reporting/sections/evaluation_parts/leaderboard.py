@@ -147,11 +147,10 @@ def _heat_maps(study: Study, means: pl.DataFrame) -> Iterator[View]:
             value="estimate",
             text="brief",
             tooltip=("metric", "shown"),
+            x_order=study.models,
+            y_order=order,
         )
         spec["transform"] = [{"calculate": r"replace(datum.shown, / \(.*\)/, '')", "as": "brief"}]
-        for layer in spec["layer"]:
-            layer["encoding"]["x"]["sort"] = study.models
-            layer["encoding"]["y"]["sort"] = order
         caption = "Darker is higher. A blank was not attempted, and a dash cannot be estimated."
         keys = tuple(menu for menu in _MENUS if menu != y)
         return View(Chart(name, title, spec, caption), rows, keys)

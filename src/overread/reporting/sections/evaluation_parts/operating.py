@@ -135,7 +135,8 @@ def _figures(study: Study, rows: pl.DataFrame) -> View:
         columns["What it means"] = "meaning"
     caption = (
         f"{study.intervals} A threshold chosen on this data is optimistic: "
-        "expect a little less of it on new cases."
+        "expect a little less of it on new cases. Take a threshold for use from metrics.csv, "
+        "which does not round it."
     )
     title = "The figures at each operating point"
     return table_view("operating-points", title, wide, CELL, columns, caption)

@@ -140,6 +140,7 @@ class Study:
             target.ne_missing(pl.col("metric"))
             | pl.lit(len(self.subgroups) > 1 or len(self.datasets) > 1),
         )
+        rows = rows.sort(position("model", self.models), maintain_order=True)
         return self.ready(self.with_measure(with_shown(rows)), "n", "positives", "patients", "note")
 
     def ready(self, rows: pl.DataFrame, *more: str) -> pl.DataFrame:
@@ -168,8 +169,17 @@ class Study:
 
     @cached_property
     def models(self) -> list[str]:
-        """The models in a fixed order, without the majority baseline."""
-        return distinct(self.metrics.filter(pl.col("finding") != ALL_CLASSES), "model")
+        """The models, the leader first, without the majority baseline."""
+        board = self.results.leaderboard.filter(view="shared", subgroup="all")
+        board = board.sort(pl.col("dataset") != "all", "rank", nulls_last=True, maintain_order=True)
+        rows = (
+            self.metrics.filter(pl.col("finding") != ALL_CLASSES)
+            .select("model")
+            .unique(maintain_order=True)
+        )
+        return distinct(
+            rows.sort(position("model", distinct(board, "model")), maintain_order=True), "model"
+        )
 
     @cached_property
     def datasets(self) -> list[str]:
@@ -205,8 +215,6 @@ class Study:
     def cells(self) -> pl.DataFrame:
         """The dataset, finding and model menus that several sections share, the leader first."""
         cells = self.whole.filter(pl.col("finding") != ALL_CLASSES, pl.col("model").is_not_null())
-        board = self.results.leaderboard.filter(view="shared", subgroup="all")
-        leaders = distinct(board.sort(pl.col("dataset") != "all", "rank", nulls_last=True), "model")
         return (
             cells.group_by(CELL, maintain_order=True)
             .agg(scored=pl.col("estimate").filter(pl.col("metric") == "sensitivity").count() > 0)
@@ -215,7 +223,7 @@ class Study:
                 ~pl.col("scored").any().over("dataset", "finding"),
                 position("finding", self.findings),
                 ~pl.col("scored"),
-                position("model", leaders),
+                position("model", self.models),
                 maintain_order=True,
             )
             .select(CELL)
