@@ -37,3 +37,10 @@ Seed = Annotated[int, Option(metavar="N", help="Seed of every random choice.")]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 ]
+MatchIds = Annotated[
+    str | None, Option(metavar="exact|loose", help="Join ids that differ in leading zeros or case.")
+]
+Repeats = Annotated[
+    str | None,
+    Option(metavar="first|last|drop|mean|max", help="What to do where rows of one id disagree."),
+]

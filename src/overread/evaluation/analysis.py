@@ -1,5 +1,6 @@
 """From cohorts to results."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -33,6 +34,7 @@ from overread.threads import thread_map
 # All curves together get about this many points, so that a large study's report stays quick.
 _CURVE_POINTS = 60_000
 _STANDARD = {"metrics": METRICS, "comparisons": COMPARISONS, "leaderboard": LEADERBOARD}
+_FROM_REPORTS = re.compile(r"report|nlp", re.IGNORECASE)
 _PRIVATE = ("excluded", "worst_errors")
 
 
@@ -111,6 +113,8 @@ def _joined(parts: Sequence[Part]) -> dict[str, pl.DataFrame]:
 
 def analyse(cohorts: Sequence[Cohort], settings: Settings, provenance: Provenance) -> Results:
     """Evaluate every model on every cohort."""
+    if all(_FROM_REPORTS.search(cohort.label_column or "") for cohort in cohorts):
+        settings = replace(settings, comparator=True)
     datasets = _datasets(cohorts, settings)
     points = min(max(_CURVE_POINTS // max(sum(_curves(d.cohort) for d in datasets), 1), 30), 200)
     work = [

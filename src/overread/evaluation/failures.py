@@ -15,7 +15,8 @@ def failure_rows(dataset: Dataset) -> Iterator[Block]:
     """Give `failed_share` among all exams received, labelled or not, by subgroup."""
     received = replace(dataset, cohort=dataset.cohort.received or dataset.cohort)
     for name, model in received.cohort.models.items():
-        if model.failed is None:
+        decides = any(output.scale == "decision" for output in model.outputs.values())
+        if model.failed is None or not (decides or model.failed.any()):
             continue
         seen = model.failed.copy()
         for output in model.outputs.values():

@@ -70,13 +70,13 @@ def _sentences(
     if "lacking_resamples" in frames:
         most = int(frames["lacking_resamples"].select(pl.col("resamples").max()).item())
         yield f"Up to {plural(most, 'resample')} of a finding lacked one outcome and were left out."
-    if settings.prevalences:
+    if settings.prevalence:
         how = (
             "as in Mercaldo 2007"
             if settings.interval == "delong"
             else "from the bounds of sensitivity and specificity"
         )
-        yield f"Figures at {listed(f'{100 * p:g}%' for p in settings.prevalences)} prevalence follow from Bayes' rule, with intervals {how}."
+        yield f"Figures at {listed(f'{100 * p:g}%' for p in settings.prevalence)} prevalence follow from Bayes' rule, with intervals {how}."
     if "brier" in ran:
         yield "Calibration was assessed by its curve, slope, intercept and Brier score, and usefulness by net benefit (Vickers and Elkin 2006)."
     if "uncertain" in frames:

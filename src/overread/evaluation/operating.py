@@ -117,7 +117,7 @@ def spot_rows(finding: Finding, spots: Sequence[Spot], chosen: bool = False) -> 
     if point == ARGMAX or settings.comparator or not point.is_given:
         del figures["accuracy"]
     yield metric_block(labels, _weekly(dataset, figures))
-    for prevalence in settings.prevalences:
+    for prevalence in settings.prevalence:
         stated = prevalence_figures(tables, observed, prevalence)
         figures = _weekly(dataset, _with_draws(dataset, stated, drawn, prevalence))
         yield metric_block([label | {"prevalence": prevalence} for label in labels], figures)

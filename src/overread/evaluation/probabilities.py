@@ -31,7 +31,7 @@ def _decision_curves(finding: Finding, cell: Cell) -> Iterator[Block]:
     settings, sample = finding.dataset.settings, cell.sample
     tables = TwoByTwo.at(cell.curve, raw_cuts(cell, RISKS))
     observed = sample.positive.total / (sample.positive.total + sample.negative.total)
-    for stated in (None, *settings.prevalences):
+    for stated in (None, *settings.prevalence):
         figure = net_benefit_figure(tables, RISKS, settings.confidence_level, stated)
         value, low, high, *_ = figure.columns()
         prevalence = stated or observed

@@ -1,7 +1,7 @@
 """The choices that shape an evaluation, apart from how its files are read."""
 
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from overread.errors import InputError
 from overread.evaluation.points import DEFAULTS, OperatingPoint
@@ -11,6 +11,19 @@ from overread.stats.validation import share
 UncertainPolicy = Literal["drop", "positive", "negative"]
 Ensemble = Literal["mean", "rank", "stacked"]
 POOLED = "all"
+PLAIN = (
+    "prevalence",
+    "interval",
+    "confidence_level",
+    "resamples",
+    "seed",
+    "min_patients",
+    "partial_specificity",
+    "per_week",
+    "comparator",
+    "ensembles",
+    "recalibrate",
+)
 # Fewer resamples cannot place the ends of a 95% interval.
 _FEWEST_RESAMPLES = 40
 
@@ -29,7 +42,7 @@ class Settings:
     """
 
     points: tuple[OperatingPoint, ...] = DEFAULTS
-    prevalences: tuple[float, ...] = ()
+    prevalence: tuple[float, ...] = ()
     interval: IntervalKind = "default"
     confidence_level: float = 0.95
     resamples: int = 2000
@@ -51,7 +64,7 @@ class Settings:
             _one_of(policy, UncertainPolicy, "policy for uncertain labels")
         for ensemble in self.ensembles:
             _one_of(ensemble, Ensemble, "ensemble")
-        for prevalence in self.prevalences:
+        for prevalence in self.prevalence:
             share(prevalence, "prevalence")
         share(self.confidence_level, "confidence level")
         share(self.partial_specificity, "least specificity of the partial AUROC")
@@ -61,6 +74,10 @@ class Settings:
             )
         if self.per_week is not None and not self.per_week > 0:
             raise InputError(f"The number of exams a week is {self.per_week:g}. Give more than 0.")
+
+    def plain(self) -> dict[str, Any]:
+        """Give the settings that a study file holds at its top, under its keys."""
+        return {name: getattr(self, name) for name in PLAIN}
 
     @property
     def alpha(self) -> float:

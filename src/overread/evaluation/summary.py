@@ -123,8 +123,8 @@ def _ranges(whole: pl.DataFrame, model: str, settings: Settings) -> Iterator[str
         (low, worst), (high, best) = ends(areas)
         yield f"For {model}, AUROC runs from {_shown(low)} on {worst} to {_shown(high)} on {best}."
     alarms = own.filter(metric="false_alerts_per_1000")
-    if settings.prevalences:
-        alarms = alarms.filter(prevalence=settings.prevalences[0])
+    if settings.prevalence:
+        alarms = alarms.filter(prevalence=settings.prevalence[0])
     for (point,), rows in alarms.group_by("operating_point", maintain_order=True):
         if rows.height > 1 and not point.startswith(("specificity", "argmax")):
             (low, best), (high, worst) = ends(rows)
@@ -209,5 +209,5 @@ def summarise(
             more if gaps.height > 1 else ""
         )
     yield from _uncertain(frames.get("uncertain"))
-    if settings.prevalences:
+    if settings.prevalence:
         yield ASSUMPTION
