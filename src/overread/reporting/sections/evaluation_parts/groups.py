@@ -61,7 +61,7 @@ def sites(study: Study) -> Section:
         return Section("From site to site", ())
     menus = ("finding", "model", "subgroup", "metric")
     rows = study.measures.filter(pl.col("dataset") != POOLED)
-    widest = rows.sort(-pl.col("dataset").n_unique().over("finding"), maintain_order=True)
+    widest = rows.sort(pl.col("dataset").n_unique().over("finding"), descending=True, maintain_order=True)
     gaps = _gaps(study, between_datasets=True)
     views = (*_spread(study, "dataset", menus), _gap_view(study, gaps, "dataset", menus))
     explorer = Explorer(offered(widest, *menus), views, exported=menus[:2])
@@ -188,7 +188,7 @@ def _transfer(study: Study) -> Iterator[Block]:
     wide = wide.with_columns(
         site=pl.when(source).then(pl.col("dataset") + " (chosen here)").otherwise("dataset"),
         operating_point=written(wide["operating_point"], study.point_name),
-    ).sort(-pl.len().over("finding").cast(pl.Int64), maintain_order=True)
+    ).sort(pl.len().over("finding"), descending=True, maintain_order=True)
     menus = ("finding", "model", "operating_point")
     columns = {"Dataset": "site", "Positives": "positives"} | {
         study.measure_name(m): m for m in _TRANSFERRED
