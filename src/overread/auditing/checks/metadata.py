@@ -1,0 +1,80 @@
+"""shortcut-metadata: do size, format, view, scanner or site give the label away?"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from overread.arrays import Floats
+from overread.auditing import baselines, learners, shortcuts
+from overread.auditing.scoring import headlines
+from overread.auditing.settings import NO_LABELS
+from overread.auditing.study import Findings, Study
+from overread.reporting.formats import listed
+from overread.results.estimate import Estimate
+
+CODE = "shortcut-metadata"
+LIMIT = 0.5
+SIZE = "image size"
+_MOST_INDICATORS = 30
+
+
+def run(study: Study) -> Findings:
+    """Fit the metadata baseline and each field alone, and score the model within each stratum."""
+    if not study.labelled:
+        return study.skipped(CODE, NO_LABELS)
+    fields = _fields(study)
+    if not fields and study.sizes is None:
+        return study.skipped(CODE, "No view, scanner or site column varies. Name one with --by.")
+    if not fields:
+        message = "All the images have one size and format, and no other known field varies."
+        return Findings([study.check(CODE, "passed", message)])
+    if (plan := baselines.plan(study)) is None:
+        return study.skipped(CODE, shortcuts.TOO_FEW)
+    alone = [
+        plan.fit(name, learners.forest if name == SIZE else learners.lookup, inputs)
+        for name, inputs in fields.items()
+    ]
+    together = replace(alone[0], name="metadata")
+    if len(fields) > 1:
+        columns = [each if name == SIZE else _indicators(each) for name, each in fields.items()]
+        together = plan.fit("metadata", learners.forest, np.hstack(columns))
+    evidence = f"Metadata ({listed(fields, 4)})"
+    found = shortcuts.judge(plan, shortcuts.Shortcut(CODE, evidence, LIMIT, [together], alone))
+    found.metrics += _within_strata(study)
+    found.methods.append(f"The metadata baseline was fitted to {listed(fields)}.")
+    return found
+
+
+def _fields(study: Study) -> dict[str, Floats]:
+    """Give each field that varies: category codes, or width, height and their ratio."""
+    fields = {name: each.index[:, None].astype(float) for name, each in study.strata.items()}
+    if study.sizes is not None:
+        fields[SIZE] = np.column_stack([study.sizes, study.sizes[:, 0] / study.sizes[:, 1]])
+    labelled = (study.labels.truth >= 0).any(axis=1)
+    return {name: each for name, each in fields.items() if np.ptp(each[labelled], axis=0).any()}
+
+
+def _indicators(codes: Floats) -> Floats:
+    """Give a column for each common category, and the code itself to tell the rest apart."""
+    values, counts = np.unique(codes, return_counts=True)
+    common = values[np.argsort(-counts, kind="stable")[:_MOST_INDICATORS]]
+    return np.hstack([codes == common[1:], codes]) if len(values) > 2 else codes
+
+
+def _within_strata(study: Study) -> list[dict[str, Any]]:
+    """Score the model where a field cannot help it. Small strata are withheld."""
+    if study.model is None:
+        return []
+    rows = []
+    for strata in study.strata.values():
+        codes = np.unique(strata.index[study.tested])
+        for code in codes if len(codes) > 1 else ():
+            for target in headlines(study):
+                estimate = target.estimate(study.model, strata.index == code)
+                if (estimate.patients or 0) < study.settings.min_patients:
+                    note = f"withheld: fewer than {study.settings.min_patients} patients"
+                    estimate = Estimate(np.nan, note=note)
+                named = target.named(model=study.model.name, subgroup=strata.labels[code])
+                rows.append(estimate.row(**named))
+    return rows
