@@ -35,7 +35,8 @@ def simulate(seed, *, exams=200, weeks=78, change=26, visits=1.0, **after):
     centre = np.where(sick, level("sensitivity", 0.9, ndtri), -level("specificity", 0.95, ndtri))
     score = expit(2 * (centre + noise + level("shift", 0)))
     score[rng.random(count) < level("failures", 0.01)] = np.nan
-    scanner = pl.Series(["A", "A", "B", "C"]).gather(rng.integers(0, 4, people)[patient])
+    scanner = pl.Series(list("AABC"), dtype=pl.Enum(list("ABC")))
+    scanner = scanner.gather(rng.integers(0, 4, people)[patient])
     columns = {"id": np.arange(count), "time": np.datetime64(MONDAY) + day, "scanner": scanner}
     columns |= {"score": score, "label": sick.astype(np.int8)}
     return pl.DataFrame(columns | ({"patient": patient} if visits > 1 else {})).fill_nan(None)

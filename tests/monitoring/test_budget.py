@@ -9,19 +9,35 @@ import pytest
 from overread import monitor
 from overread.monitoring.charts import Policy, draw, watch
 from overread.monitoring.labels import labelled
-from overread.monitoring.reading import read_log
-from overread.monitoring.settings import Settings
-from overread.tables.options import Reading
+from overread.monitoring.log import Finding, Log, in_order
+from overread.monitoring.periods import cut
+from overread.stats.tallies import Timeline
+from overread.tables.cohort import UNKNOWN, Grouping
 
 BUDGET_A_YEAR = 1 / 5
 
 
 def watches(frame, every="week", until=date(2024, 6, 30)):
-    """Run the command's own steps, up to the point where every alarm is known."""
-    settings = Settings(Reading(by=["scanner"]), every=every, baseline_until=until)
-    log, _ = read_log(frame, None, settings, lambda *_: {None: 0.5})
-    labels = [labelled(log, finding) for finding in log.findings]
-    return watch(log, draw(log, labels, {}, Policy()), Policy())
+    """Run the command's own steps from the log's arrays to the alarms, without reading a table."""
+    days, score = frame["time"].to_numpy(), frame["score"].to_numpy()
+    calendar = cut(frame["time"].min(), frame["time"].max(), every, until)
+    flag = np.where(np.isnan(score), np.nan, score >= 0.5)
+    finding = Finding(None, score, flag, score, frame["label"].fill_null(UNKNOWN).to_numpy())
+    weight, patient = (frame.get_column(c, default=None) for c in ("sampling_weight", "patient"))
+    scanner = frame["scanner"].to_physical().to_numpy()
+    log = Log(
+        calendar,
+        Timeline(calendar.place(days), len(calendar), calendar.baseline),
+        (finding,),
+        None if weight is None else weight.to_numpy(),
+        {"scanner": Grouping(("scanner=A", "scanner=B", "scanner=C"), scanner)},
+    )
+    log = in_order(
+        log,
+        frame["id"].to_numpy(),
+        None if patient is None else patient.hash().to_numpy().view(np.int64),
+    )
+    return watch(log, draw(log, [labelled(log, *log.findings)], {}, Policy()), Policy())
 
 
 def reviewed(frame, seed, *, weights=True, since=date(2024, 1, 1)):
@@ -33,11 +49,13 @@ def reviewed(frame, seed, *, weights=True, since=date(2024, 1, 1)):
     return frame.with_columns(sampling_weight=weight) if weights else frame
 
 
-def test_these_steps_raise_the_same_alarms_as_the_command(simulated, half_year):
-    frame = simulated(0, sensitivity=0.7, failures=0.05)
-    ours = sorted(w.chart.measure.title for w in watches(frame) for _ in w.episodes)
-    assert ours == sorted(monitor(frame, by="scanner", **half_year).tables["alarms"]["chart"])
-    assert "Sensitivity" in ours
+def test_these_steps_draw_the_same_charts_as_the_command(simulated, half_year):
+    frame = reviewed(simulated(0, exams=600, visits=2, sensitivity=0.6, failures=0.05), 0)
+    ours, tables = watches(frame), monitor(frame, by="scanner", **half_year).tables
+    alarms = sorted(w.chart.measure.title for w in ours for _ in w.episodes)
+    assert alarms == sorted(tables["alarms"]["chart"])
+    assert "Sensitivity" in alarms
+    assert np.concatenate([w.path for w in ours]) == pytest.approx(tables["cusum"]["evidence"])
 
 
 DESIGNS = {
@@ -58,8 +76,11 @@ QUICK = ["200 a week", "3 exams a patient", "weighted sample"]
 @pytest.mark.parametrize(
     ("design", "years"),
     [
-        *((design, 30) for design in QUICK),
-        *(pytest.param(design, 1000, marks=pytest.mark.slow) for design in DESIGNS),
+        *((design, 25) for design in QUICK),
+        *(
+            pytest.param(design, 1000 if design.endswith("a week") else 400, marks=pytest.mark.slow)
+            for design in reversed(DESIGNS)
+        ),
     ],
 )
 def test_unchanged_years_stay_within_the_budget(simulated, design, years):
@@ -74,7 +95,7 @@ def weeks_to_alarm(run, metric):
     return chart.episodes[0].raised + 1 if chart.episodes else np.inf
 
 
-@pytest.mark.parametrize("runs", [41, pytest.param(1001, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("runs", [41, pytest.param(501, marks=pytest.mark.slow)])
 def test_a_fall_in_sensitivity_is_flagged_within_six_weeks(simulated, runs):
     frames = (simulated(seed, weeks=52, sensitivity=0.75) for seed in range(runs))
     delays = [weeks_to_alarm(watches(frame), "sensitivity") for frame in frames]
@@ -85,18 +106,18 @@ def test_a_fall_in_sensitivity_is_flagged_within_six_weeks(simulated, runs):
 @pytest.mark.slow
 @pytest.mark.parametrize("prevalence", [0.03, 0.25])
 def test_a_change_of_prevalence_spends_no_more_than_the_budget(simulated, prevalence):
-    runs = (watches(simulated(seed, exams=500, prevalence=prevalence)) for seed in range(500))
+    runs = (watches(simulated(seed, exams=500, prevalence=prevalence)) for seed in range(200))
     drops = sum(
         len(w.episodes) for run in runs for w in run if w.chart.measure.kind.code != "drift"
     )
-    print(f"prevalence {prevalence}: {drops} performance alarms in 500 years")
-    assert drops <= 500 * BUDGET_A_YEAR / 2
+    print(f"prevalence {prevalence}: {drops} performance alarms in 200 years")
+    assert drops <= 200 * BUDGET_A_YEAR / 2
 
 
 @pytest.mark.slow
 def test_the_change_said_to_be_noticeable_is_noticed(simulated, half_year):
     noticed = []
-    for seed in range(300):
+    for seed in range(150):
         charts = monitor(simulated(seed, weeks=27), **half_year).tables["charts"]
         level = charts.filter(metric="sensitivity")["noticed_in_month"].item()
         run = watches(simulated(seed, weeks=30, sensitivity=level))

@@ -8,6 +8,7 @@ import polars as pl
 from overread.evaluation.sites import Sites
 from overread.reporting import formats
 from overread.results.check import Check
+from overread.tables.names import USUAL, key
 
 METHODS = [
     "Sites' estimates were pooled with a random-effects model, shares on the log-odds scale, with "
@@ -15,7 +16,7 @@ METHODS = [
     "Intervals are Hartung and Knapp's, never narrower than with the usual standard error. "
     "Prediction intervals for k sites use a t distribution on k - 2 degrees of freedom.",
 ]
-_HEADLINE = ("auroc", "accuracy", "sensitivity", "specificity")
+_HEADLINE = ("auroc", "balanced_accuracy", "sensitivity", "specificity")
 _MOST_TOLD = 5
 _FEW_SITES = 5
 
@@ -27,7 +28,9 @@ def _headline(pooled: pl.DataFrame) -> pl.DataFrame:
 
 def _subject(row: dict[str, Any]) -> str:
     metric = formats.metric_name(row["metric"])
-    subject = f"{metric} of {row['model']}" + (f" for {row['finding']}" if row["finding"] else "")
+    subject = f"{metric} of {row['model']}"
+    if row["finding"] and key(row["finding"]) not in USUAL["label"]:
+        subject += f" for {row['finding']}"
     point = row["operating_point"]
     return f"{subject} at {formats.operating_point_name(point)}" if point else subject
 
@@ -87,5 +90,5 @@ def pooled_notes(sites: Sites, pooled: pl.DataFrame) -> Iterator[str]:
     if local:
         yield (
             f"At {formats.listed(map(formats.operating_point_name, local))}, each site chose "
-            "its own threshold on its own data. To pool one frozen threshold, all must use --threshold."
+            "its own threshold on its own data. To pool one frozen cut, all must use --threshold."
         )

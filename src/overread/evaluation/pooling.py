@@ -1,5 +1,6 @@
 """Pooling the results of hospitals that cannot share rows."""
 
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from overread.arrays import Array, Floats
 from overread.errors import InputError
@@ -23,6 +24,7 @@ from overread.stats.meta_analysis import log_odds, random_effects
 from overread.stats.multiplicity import holm
 
 POOLED = "pooled"
+_NO_ERROR = 1e-9
 SHARES = (
     *("auroc", "partial_auroc", "auprc", "sensitivity", "specificity", "ppv", "npv"),
     *("accuracy", "balanced_accuracy", "prevalence", "failed_share", "brier"),
@@ -68,11 +70,11 @@ def pool(
     pairs = opened.comparisons.rename({"difference": "estimate"})
     single = list(_analyses(opened, metrics, METRIC_KEYS, confidence_level))
     paired = list(_analyses(opened, pairs, PAIR_KEYS, confidence_level))
-    if all(analysis.row["sites"] < 2 for analysis in single):
+    if all(one.row["sites"] < 2 or one.row["metric"] == "failed_share" for one in single):
         raise InputError(_nothing_shared(metrics))
     every = list(enumerate(single + paired))
     pooled = pl.DataFrame([{"analysis": i, **a.row} for i, a in every], infer_schema_length=None)
-    pooled = pooled.with_columns(conform(COMPARISONS, pooled).select("a", "b"))
+    pooled = pooled.with_columns(conform(COMPARISONS, pooled).select("a", "b")).fill_nan(None)
     used = [{"analysis": i, **site} for i, analysis in every for site in analysis.sites]
     results = Results(
         kind="pool",
@@ -107,12 +109,9 @@ def _analyses(
     sites: Sites, rows: pl.DataFrame, keys: Sequence[str], level: float
 ) -> Iterator[Analysis]:
     """Pool each quantity that any site reported. The order is that of first appearance."""
-    quantiles = {site: normal_quantile(saved) for site, saved in sites.levels.items()}
-    # A row without a standard error, such as a PPV at a stated prevalence, has it in its interval.
-    width = (pl.col("high") - pl.col("low")) / 2 / pl.col("dataset").replace_strict(quantiles)
-    rows = rows.with_columns(se=pl.col("se").fill_nan(None).fill_null(width))
     groups: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
     for row in rows.iter_rows(named=True):
+        row["level"] = sites.levels[row["dataset"]]
         groups.setdefault(tuple(row[key] for key in keys), []).append(row)
     for names, members in groups.items():
         yield _pooled(dict(zip(keys, names, strict=True)), members, level)
@@ -158,15 +157,27 @@ def _pooled(names: dict[str, Any], members: list[dict[str, Any]], level: float) 
 
 
 def _size(row: dict[str, Any], is_share: bool) -> float:
-    """Give a share's effective count, or any other estimate's precision; 0 if it has none."""
-    value, se = row["estimate"], row["se"]
-    if value is None or not np.isfinite(value):
+    """Give a share's effective count, or any other estimate's precision; 0 if it has none.
+
+    Where there is no standard error, as for a PPV at a stated prevalence, the interval implies it.
+    """
+    value, low, high, se = (
+        math.nan if row[name] is None else row[name] for name in ("estimate", "low", "high", "se")
+    )
+    if not math.isfinite(value):
         return 0.0
-    if is_share and not (0 < value < 1 and se and se > 1e-9):
-        return float(row["effective_n"] or 0)
-    if not se or not 1e-9 < se < np.inf:
-        return 0.0
-    return float((value * (1 - value) if is_share else 1) / se**2)
+    width = 2 * normal_quantile(row["level"])
+    if not is_share:
+        se = se if se > _NO_ERROR else (high - low) / width
+        return 1 / se**2 if se > _NO_ERROR else 0.0
+    if 0 < value < 1 and se > _NO_ERROR:
+        return float(value * (1 - value) / se**2)
+    if row["effective_n"]:
+        return float(row["effective_n"])
+    if 0 < low < value < high < 1:
+        return float((width / (logit(high) - logit(low))) ** 2 / (value * (1 - value)))
+    # The count whose exact interval, with no hit or no miss, would be as wide.
+    return math.log((1 - row["level"]) / 2) / math.log1p(low - high) if 0 < high - low < 1 else 0.0
 
 
 def _comparisons(paired: Sequence[Analysis]) -> pl.DataFrame:

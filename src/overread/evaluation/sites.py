@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -13,10 +13,13 @@ from overread.errors import InputError
 from overread.results import stored
 from overread.results.provenance import Input
 from overread.results.results import Results
-from overread.tables.names import key, listed
+from overread.tables.names import USUAL, key, listed
+from overread.tables.vocabulary import load_vocabulary
 
 Sent: TypeAlias = Results | str | os.PathLike[str]
 Sources: TypeAlias = Mapping[str, Sent] | Iterable[Sent] | Sent
+
+_ROW = ("dataset", "model", "finding", "subgroup", "operating_point", "prevalence", "metric")
 
 
 @dataclass(frozen=True)
@@ -90,26 +93,47 @@ def _check(name: str, results: Results, earlier: Mapping[str, Results]) -> None:
         )
     if name in earlier:
         raise InputError(f"Two sites are both called {name!r}. Name them with NAME=DIR.")
-    content = {one.sha256 for one in results.provenance.inputs}
     for other, before in earlier.items():
-        if content and content == {one.sha256 for one in before.provenance.inputs}:
+        if _cases(results)[0] and _cases(results) == _cases(before):
             raise InputError(
                 f"{other} and {name} were made from the same files, so their patients would count "
                 "twice. Leave one out."
             )
 
 
+def _cases(results: Results) -> tuple[set[str], object]:
+    """Tell which cases were evaluated: the files that hold their labels, and any filter."""
+    inputs = results.provenance.inputs
+    labels = [one for one in inputs if one.role.startswith("truth")] or inputs
+    return {one.sha256 for one in labels}, results.provenance.options.get("where")
+
+
+def _common(names: pl.Series, reduce: Callable[[str], str]) -> dict[str, str]:
+    spelling: dict[str, str] = {}
+    return {n: spelling.setdefault(reduce(n), n) for n in names.drop_nulls().unique().sort()}
+
+
 def _aligned(
     metrics: pl.DataFrame, comparisons: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame, tuple[str, ...]]:
-    """Match names despite case and separators, and put each pair of a comparison in one order."""
-    spelling: dict[str, str] = {}
-    names = pl.concat([metrics[column] for column in ("model", "finding", "subgroup")])
-    common = {n: spelling.setdefault(key(n), n) for n in names.drop_nulls().unique().sort()}
-    metrics = metrics.with_columns(pl.col("model", "finding", "subgroup").replace(common))
-    comparisons = comparisons.with_columns(
-        pl.col("model", "finding", "subgroup", "a", "b").replace(common)
-    )
+    """Match names despite their spelling, and put each pair of a comparison in one order."""
+    vocabulary = load_vocabulary()
+
+    def finding(name: str) -> str:
+        return "label" if key(name) in USUAL["label"] else vocabulary.identity(name)
+
+    findings = _common(metrics["finding"], finding)
+    others = _common(pl.concat([metrics["model"], metrics["subgroup"]]), key)
+    renamed = pl.col("finding").replace(findings), pl.col("model", "subgroup").replace(others)
+    metrics = metrics.with_columns(renamed)
+    comparisons = comparisons.with_columns(*renamed, pl.col("a", "b").replace(others))
+    for site, model, name, *_ in (
+        metrics.select(_ROW).filter(pl.struct(_ROW).is_duplicated()).rows()
+    ):
+        raise InputError(
+            f"{site} has two sets of results for {model} and {name}, under names that differ only "
+            "in spelling. Evaluate it again with one of them."
+        )
     notes = []
     models = metrics.select("dataset", "model").drop_nulls().unique()
     found = sorted(set(models["model"]))

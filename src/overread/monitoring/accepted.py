@@ -62,6 +62,16 @@ class Acceptance:
         inputs = (replace(one, role=f"accepted {one.role}") for one in results.provenance.inputs)
         return cls(rows.drop_nulls("estimate"), tuple(inputs))
 
+    @property
+    def notes(self) -> list[str]:
+        """Warn of a standard that new cases cannot be expected to meet."""
+        if not self.rows["note"].str.contains("optimistic").any():
+            return []
+        return [
+            "The accepted threshold was chosen on the accepted data, so its sensitivity and "
+            "specificity are a little optimistic, and a small drop from them is to be expected."
+        ]
+
     def _of(self, finding: Finding, vocabulary: Vocabulary) -> dict[str, dict[str, float]]:
         names = self.rows["finding"].unique().sort().to_list()
         own = {vocabulary.identity(name) for name in (finding.name, finding.label) if name}

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from overread.arrays import Floats
 from overread.monitoring.charts import Chart, Watch
 from overread.monitoring.log import Log
-from overread.monitoring.measures import Sample
+from overread.monitoring.measures import Measure, Sample
 from overread.stats import tallies
 from overread.stats.tallies import Timeline
 from overread.tables.cohort import MISSING_GROUP, Grouping
@@ -61,8 +61,8 @@ def find_alarms(log: Log, watches: Sequence[Watch], min_patients: int) -> list[A
     alarms = []
     for watch in watches:
         chart = watch.chart
-        traced = watch.episodes and chart.measure.metric not in ("case_mix", "other_groups")
-        sample = chart.measure.sample() if traced and log.groups else None
+        groupings = _suspects(log, chart.measure) if watch.episodes else []
+        sample = chart.measure.sample() if groupings else None
         for episode in watch.episodes:
             onset, raised, last = (
                 log.timeline.baseline + period
@@ -71,13 +71,20 @@ def find_alarms(log: Log, watches: Sequence[Watch], min_patients: int) -> list[A
             direction, ongoing = watch.rule.direction, last == len(log.calendar) - 1
             shares = tuple(
                 share
-                for groups in log.groups.values()
+                for groups in groupings
                 if sample is not None
                 for share in _shares(chart, sample, groups, (onset, last), direction, min_patients)
             )
             source = _source(shares)
             alarms.append(Alarm(chart, direction, onset, raised, last, ongoing, shares, source))
     return sorted(alarms, key=lambda alarm: not alarm.ongoing)
+
+
+def _suspects(log: Log, measure: Measure) -> list[Grouping]:
+    """Give the groupings to trace a change to. A change of case mix is its own explanation."""
+    if measure.metric == "other_groups":
+        return [log.groups[measure.subject]]
+    return [] if measure.metric == "case_mix" else list(log.groups.values())
 
 
 def _source(shares: Sequence[Share]) -> Share | None:

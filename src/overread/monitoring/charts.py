@@ -22,6 +22,7 @@ from overread.monitoring.periods import PER_YEAR
 from overread.stats import cusum, tallies
 from overread.stats.cusum import Cusum, Episode, Rule
 from overread.stats.tallies import Reference
+from overread.threads import thread_map
 
 # The standard deviation of a logistic variable, which turns a shift in SDs into log odds.
 _LOGISTIC_SD = math.pi / math.sqrt(3)
@@ -76,7 +77,7 @@ def draw(
         if known is not None:
             measures += labelled_measures(finding, known)
     measures.sort(key=lambda measure: list(KINDS).index(measure.metric))
-    charts = (_chart(m, accepted.get((m.finding, m.metric))) for m in measures)
+    charts = thread_map(lambda m: _chart(m, accepted.get((m.finding, m.metric))), measures)
     return [chart for chart in charts if chart is not None]
 
 

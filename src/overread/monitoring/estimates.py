@@ -1,22 +1,27 @@
 """The usual metrics, with intervals, for the baseline, for all since, and for recent periods."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from overread.arrays import Array, Bools
+from overread.arrays import Bools, Floats, Ints
 from overread.monitoring.labels import Labelled
 from overread.monitoring.log import Finding, Log
 from overread.monitoring.periods import Calendar
 from overread.results.estimate import Estimate
 from overread.results.frames import METRICS, conform
-from overread.stats.calibration import calibration
-from overread.stats.proportions import proportion
+from overread.stats.calibration import Forecasts, calibration_estimates
+from overread.stats.proportions import proportion_method, sample_tally, tally_estimate
 from overread.stats.ranking import auroc
+from overread.stats.sample import Sample
+from overread.threads import thread_map
+
+Job = Callable[[], dict[str, Estimate]]
 
 RECENT = "recent"
+_LEVEL = 0.95
 _AT_THRESHOLD = ("alert_rate", "sensitivity", "specificity", "ppv", "npv")
 
 
@@ -35,58 +40,72 @@ def metrics(
     log: Log, labels: Sequence[Labelled | None], runs: dict[str, range], min_patients: int
 ) -> pl.DataFrame:
     """Estimate what the log allows. What rests on too few patients is withheld."""
-    rows: list[dict[str, Any]] = []
     failed = log.failed
+    jobs: list[tuple[str, Finding, Job]] = []
     for dataset, periods in runs.items():
         at = slice(log.timeline.start(periods.start), log.timeline.start(periods.stop))
         patient = log.timeline.take(at).patient
-        rows.append(proportion(failed[at], patient).row(dataset=dataset, metric="failed_share"))
+        whole = partial(_share, "failed_share", failed[at], None, patient, None)
+        jobs.append((dataset, Finding(None), whole))
         for finding, known in zip(log.findings, labels, strict=True):
-            found = {}
             if finding.flag is not None:
-                given = ~np.isnan(finding.flag[at])
-                found["alert_rate"] = proportion(finding.flag[at][given], _part(patient, given))
+                flagged, given = finding.flag[at] == 1, ~np.isnan(finding.flag[at])
+                alerts = partial(_share, "alert_rate", flagged, given, patient, None)
+                jobs.append((dataset, finding, alerts))
             if known is not None:
-                found |= dict(_with_labels(finding, known, periods))
-            for metric, estimate in found.items():
-                point = finding.operating_point if metric in _AT_THRESHOLD else None
-                names = {"dataset": dataset, "finding": finding.name, "operating_point": point}
-                rows.append(estimate.row(metric=metric, **names))
+                jobs += [(dataset, finding, job) for job in _with_labels(finding, known, periods)]
+    rows = (
+        estimate.row(
+            dataset=dataset,
+            finding=finding.name,
+            metric=metric,
+            operating_point=finding.operating_point if metric in _AT_THRESHOLD else None,
+        )
+        for (dataset, finding, _), found in zip(
+            jobs, thread_map(lambda j: j[2](), jobs), strict=True
+        )
+        for metric, estimate in found.items()
+    )
     few = pl.col("patients").is_between(1, min_patients - 1)
     hidden = ("estimate", "low", "high", "n", "positives", "patients", "se", "effective_n")
+    why = pl.lit(f"withheld: under {min_patients} patients")
     return conform(METRICS, rows).with_columns(
-        *(pl.when(~few).then(name).alias(name) for name in hidden),
-        note=pl.when(few)
-        .then(pl.lit(f"withheld: under {min_patients} patients"))
-        .otherwise("note"),
+        pl.when(~few).then(pl.col(hidden)).name.keep(),
+        note=pl.when(few).then(why).otherwise("note"),
     )
 
 
-def _part(values: Array | None, members: Bools) -> Array | None:
-    return None if values is None else values[members]
+def _share(
+    metric: str, hit: Bools, among: Bools | None, patient: Ints | None, weight: Floats | None
+) -> dict[str, Estimate]:
+    sample = Sample.of(hit, patient, weight, None if among is None else np.flatnonzero(among))
+    return {metric: tally_estimate(sample_tally(sample), sample, proportion_method(sample), _LEVEL)}
 
 
-def _with_labels(
-    finding: Finding, labels: Labelled, periods: range
-) -> Iterator[tuple[str, Estimate]]:
+def _with_labels(finding: Finding, labels: Labelled, periods: range) -> Iterator[Job]:
     at = slice(labels.timeline.start(periods.start), labels.timeline.start(periods.stop))
     rows, positive, complete = labels.rows[at], labels.positive[at], labels.complete[at]
     patient = labels.timeline.take(at).patient
     weight = None if (labels.weight[at] == 1).all() else labels.weight[at]
-
-    def share(hit: Bools, among: Bools) -> Estimate:
-        return proportion(hit[among], _part(patient, among), weight=_part(weight, among))
-
-    yield "prevalence", share(positive, complete)
+    shares = {"prevalence": (positive, complete)}
     if finding.flag is not None:
         flagged = finding.flag[rows] == 1
-        yield "sensitivity", share(flagged, complete & positive)
-        yield "specificity", share(~flagged, complete & ~positive)
-        yield "ppv", share(positive, flagged)
-        yield "npv", share(~positive, ~flagged)
-    rows, positive = rows[complete], positive[complete]
-    patient, weight = _part(patient, complete), _part(weight, complete)
-    if finding.score is not None and rows.size:
-        yield "auroc", auroc(positive, finding.score[rows], patient, weight=weight)
-    if finding.probability is not None and rows.size:
-        yield from calibration(positive, finding.probability[rows], patient, weight=weight).items()
+        shares["sensitivity"] = flagged, complete & positive
+        shares["specificity"] = ~flagged, complete & ~positive
+        shares["ppv"] = positive, flagged
+        shares["npv"] = ~positive, ~flagged
+    for metric, (hit, among) in shares.items():
+        yield partial(_share, metric, hit, among, patient, weight)
+
+    def ranking(score: Floats) -> dict[str, Estimate]:
+        ids = None if patient is None else patient[complete]
+        weights = None if weight is None else weight[complete]
+        return {"auroc": auroc(positive[complete], score[rows[complete]], ids, weight=weights)}
+
+    def calibration(probability: Floats) -> dict[str, Estimate]:
+        sample = Sample.of(positive, patient, weight, np.flatnonzero(complete))
+        return calibration_estimates(Forecasts.of(sample, probability[rows]), _LEVEL)
+
+    for job, values in ((ranking, finding.score), (calibration, finding.probability)):
+        if values is not None and complete.any():
+            yield partial(job, values)

@@ -8,6 +8,7 @@ import polars as pl
 
 from overread.arrays import Array, Bools, Floats, Ints
 from overread.monitoring.exports import Exports
+from overread.tables.identifiers import positions
 from overread.tables.sheets import Sheet, shown_ids
 
 # Past this share of rows, repeats that differ are more likely other exams than resends.
@@ -16,7 +17,7 @@ _MOST_DIFFERING = 0.2
 
 @dataclass(frozen=True)
 class Exams:
-    """A log's exams, numbered in the order of `hashes`, which no row order can change.
+    """A log's exams, numbered in the order of their rows, with the `hashes` of their ids.
 
     Attributes
     ----------
@@ -36,11 +37,7 @@ class Exams:
 
     def find(self, keys: pl.Series) -> Ints:
         """Give the exam that has each id, or -1."""
-        hashes = keys.hash().to_numpy()
-        order = np.argsort(hashes)
-        at = np.empty(len(hashes), np.int32)
-        at[order] = np.minimum(np.searchsorted(self.hashes, hashes[order]), len(self.hashes) - 1)
-        return np.where(self.hashes[at] == hashes, at, -1)
+        return positions(keys.hash(), pl.Series(self.hashes))
 
 
 def content_hashes(table: Exports, columns: Sequence[pl.Series]) -> Array:
@@ -57,21 +54,23 @@ def content_hashes(table: Exports, columns: Sequence[pl.Series]) -> Array:
 
 def find_exams(hashes: Array, times: Array, outputs: Sequence[Floats]) -> Exams:
     """Group rows by exam. The result that counts is the first, as that is what clinicians saw."""
-    order = np.argsort(hashes).astype(np.int32)
-    ordered = hashes[order]
-    first = np.append(True, ordered[1:] != ordered[:-1])
-    shared = np.flatnonzero(~first | np.append(~first[1:], False))
-    rows = order[shared]
+    ordered = np.sort(hashes)
+    repeated = pl.Series(ordered[1:][ordered[1:] == ordered[:-1]])
+    rows = pl.Series(hashes).is_in(repeated.implode()).arg_true().to_numpy()
     values = np.array([output[rows] for output in outputs])
     failed = np.isnan(values).all(axis=0)
-    best = np.lexsort((*values, times[rows], failed, ordered[shared]))
+    best = np.lexsort((*values, times[rows], failed, hashes[rows]))
     rows, values, failed = rows[best], values[:, best], failed[best]
-    order[shared] = rows
-    leader = np.flatnonzero(first[shared])[np.cumsum(first[shared]) - 1]
+    first = pl.Series(hashes[rows]).is_first_distinct().to_numpy()
+    leader = np.flatnonzero(first)[np.cumsum(first) - 1]
+    # Exports round scores differently.
     same = np.isclose(values, values[:, leader], rtol=1e-3, atol=1e-4, equal_nan=True).all(axis=0)
-    of_row = np.empty(len(order), np.int32)
-    of_row[order] = np.cumsum(first, dtype=np.int32) - 1
-    return Exams(ordered[first], of_row, order[first], rows[failed & ~same], rows[~failed & ~same])
+    kept = np.ones(len(hashes), bool)
+    kept[rows[~first]] = False
+    of_row = np.cumsum(kept, dtype=np.int32) - 1
+    of_row[rows] = of_row[rows[leader]]
+    row = np.flatnonzero(kept).astype(np.int32)
+    return Exams(hashes[kept], of_row, row, rows[failed & ~same], rows[~failed & ~same])
 
 
 def require_exam_ids(sheet: Sheet, exams: Exams) -> None:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 import polars as pl
@@ -36,6 +36,11 @@ class Exports(Table):
     def error(self, row_index: int, message: str) -> InputError:
         export, line = divmod(int(self.rows[row_index]), 1 << _ROW_BITS)
         return InputError(f"{self.names[export]}, row {line}: {message}")
+
+
+def as_exports(table: Table) -> Exports:
+    """Restore the type of exports that have been through a `Sheet`."""
+    return cast("Exports", table)
 
 
 def locate(rows: Ints) -> tuple[Ints, Ints]:

@@ -31,7 +31,7 @@ _CHARTS = _schema(
     "baseline tolerance limit noticed_in_month noticed_in_quarter noticed_in_year",
 )
 _POINTS = _schema("chart start end", "estimate low high", "n")
-_CUSUM = _schema("chart direction start", "evidence limit")
+_CUSUM = _schema("chart direction end", "evidence limit")
 _ALARMS = _schema(
     "chart code metric finding direction since raised until status source message", "baseline level"
 )
@@ -55,7 +55,7 @@ def tables(
     stage = np.where(np.arange(len(calendar)) < calendar.baseline, "baseline", "monitored")
     versions = [{"version": v.label, "start": starts[v.period]} for v in narrator.versions]
     points = (_points(chart, starts, ends, policy.min_patients) for chart in narrator.charts)
-    paths = (_path(watch, starts[calendar.baseline :]) for watch in watches)
+    paths = (_path(watch, ends[calendar.baseline :]) for watch in watches)
     return {
         "periods": pl.DataFrame({"start": starts, "end": ends, "stage": stage, "exams": exams}),
         "charts": conform(_CHARTS, _chart_rows(calendar, narrator.charts, watches)),
@@ -116,8 +116,8 @@ def _points(chart: Chart, starts: pl.Series, ends: pl.Series, min_patients: int)
     return conform(_POINTS, frame.with_columns(chart=pl.lit(chart.measure.title)))
 
 
-def _path(watch: Watch, starts: pl.Series) -> pl.DataFrame:
-    frame = pl.DataFrame({"start": starts, "evidence": watch.path}).with_columns(
+def _path(watch: Watch, ends: pl.Series) -> pl.DataFrame:
+    frame = pl.DataFrame({"end": ends, "evidence": watch.path}).with_columns(
         chart=pl.lit(watch.chart.measure.title),
         direction=pl.lit(_direction(watch.rule.direction)),
         limit=watch.rule.limit,

@@ -1,11 +1,12 @@
 """A deployment log as arrays, with each exam once."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from overread.arrays import Bools, Floats
+from overread.arrays import Array, Bools, Floats, Ints
 from overread.monitoring.periods import Calendar
 from overread.stats.tallies import Timeline
 from overread.tables.cohort import Grouping
@@ -63,3 +64,39 @@ class Log:
     def failed(self) -> Bools:
         """Mark the exams for which the model gave nothing."""
         return ~np.logical_or.reduce([finding.answered for finding in self.findings])
+
+
+def in_order(log: Log, exam: Array, patient: Array | None) -> Log:
+    """Sort a log by period, then by the hashes of patient and exam, which no row order changes."""
+    period = log.timeline.period
+    order = np.argsort(period.astype(np.uint16), kind="stable")
+    rank = exam if patient is None else (patient >> 24 << 24) | (exam >> 40)
+    for part in np.split(order, np.cumsum(np.bincount(period))[:-1]):
+        part[:] = part[np.argsort(rank[part])]
+    codes = None if patient is None else _by_first_exam(patient[order])
+    # A score is often its own probability, and need not be sorted or held twice.
+    done: dict[int, Array] = {}
+
+    def arranged(values: Any) -> Any:
+        if isinstance(values, np.ndarray) and id(values) not in done:
+            done[id(values)] = values[order]
+        return done.get(id(values), values)
+
+    return replace(
+        log,
+        timeline=replace(log.timeline, period=period[order], patient=codes),
+        findings=tuple(Finding(*map(arranged, vars(one).values())) for one in log.findings),
+        weight=arranged(log.weight),
+        groups={spec: replace(by, index=by.index[order]) for spec, by in log.groups.items()},
+        features={name: values[order] for name, values in log.features.items()},
+    )
+
+
+def _by_first_exam(patient: Array) -> Ints:
+    """Number patients by their first exam, so that sums by patient run through memory in order."""
+    order = np.argsort(patient)
+    ordered = patient[order]
+    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    codes = np.empty(len(order), np.int32)
+    codes[order] = np.repeat(np.minimum.reduceat(order, starts), np.diff(starts, append=len(order)))
+    return codes

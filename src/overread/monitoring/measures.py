@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -99,11 +99,11 @@ def unlabelled_measures(log: Log, min_patients: int) -> Iterator[Measure]:
         if finding.flag is not None:
             yield Measure("alert_rate", whole(partial(np.asarray, finding.flag)), finding.name)
         if finding.score is not None:
-            bins = cache(partial(_bins, finding.score, end))
+            bins = _bins(finding.score, end)
             for metric, read in _SCORE_READINGS.items():
                 yield Measure(metric, whole(partial(_read_bins, bins, read)), finding.name)
     for name, values in log.features.items():
-        bins = cache(partial(_bins, values, end))
+        bins = _bins(values, end)
         yield Measure("image", whole(partial(_read_bins, bins, np.asarray)), subject=name)
     for spec, groups in log.groups.items():
         if spec != log.version and spec not in log.partial:
@@ -135,10 +135,8 @@ def _bins(values: Floats, end: int) -> tuple[Ints, Floats]:
     return bins, (np.cumsum(counts) - counts / 2) / usual.size
 
 
-def _read_bins(
-    binned: Callable[[], tuple[Ints, Floats]], read: Callable[[Floats], Array]
-) -> Floats:
-    bins, percentiles = binned()
+def _read_bins(binned: tuple[Ints, Floats], read: Callable[[Floats], Array]) -> Floats:
+    bins, percentiles = binned
     return np.append(read(percentiles), np.nan).take(bins)
 
 

@@ -68,7 +68,7 @@ def read_outputs(
 
 
 def _sample(table: Table, column: str) -> pl.Series:
-    text = cells.as_text(table.frame[column].drop_nulls().head(5_000))
+    text = cells.as_text(table.frame[column].drop_nulls().head(2_000))
     return text.filter(~(cells.is_empty(text) | cells.is_failure(text)))
 
 
@@ -173,8 +173,10 @@ def with_thresholds(
     for finding, name in zip(found, names, strict=True):
         cut = by_name.get(name, by_name.get(None))
         if cut is not None and finding.score is not None:
-            # As in `evaluate`, a threshold is on the scale of the file's own numbers.
-            flag = np.where(np.isnan(finding.score), np.nan, finding.score >= cut)
+            # As in `evaluate`, one between 0 and 1 is a probability wherever the scale is known.
+            values = finding.probability if 0 < cut < 1 else None
+            values = finding.score if values is None else values
+            flag = np.where(np.isnan(values), np.nan, values >= cut)
             finding = replace(finding, flag=flag, operating_point=f"threshold={cut:.12g}")
         flagged.append(finding)
     return flagged

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import cast
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from overread.tables.options import Reading
 from overread.tables.reading import Table
 from overread.tables.reference import Reference, find_reference
 from overread.tables.sheets import Sheet
-from overread.tables.vocabulary import Vocabulary
+from overread.tables.vocabulary import Vocabulary, load_vocabulary
 
 
 @dataclass(frozen=True)
@@ -77,14 +76,13 @@ def with_labels(
     found: Sequence[Finding],
     source: Linked,
     reading: Reading,
-    vocabulary: Vocabulary,
     offered: Collection[str],
     reserved: Collection[str],
     *,
     in_log: bool,
 ) -> tuple[list[Finding], list[str]]:
     """Give each finding its labels. `offered` names the output columns."""
-    table = source.table
+    table, vocabulary = source.table, load_vocabulary()
     reference = find_reference(table, reading, vocabulary, offered, reserved, with_scores=in_log)
     notes, labelled, disputed, uncertain = list(reference.notes), [], 0, 0
     for finding in found:
@@ -133,8 +131,3 @@ def sampling_weights(
     if name:
         sources[0].table.column(name)
     return None, []
-
-
-def as_exports(sheet: Sheet) -> Exports:
-    """Give back the exports that a sheet was made from, less the rows that it has lost."""
-    return cast("Exports", sheet.table)

@@ -109,12 +109,14 @@ def monitor(
     at_least("--false-alarm-years", false_alarm_years, 0.1)
     at_least("--min-change", min_change, 0)
     at_least("--recent", 1 if recent is None else recent, 1)
-    shared: dict[str, Any] = {"id": id, "score": score, "by": by, "patient": patient}
-    shared |= {"label": label, "positive": positive, "weight": weight, "scale": scale}
+    shared: dict[str, Any] = {"id": id, "score": score, "by": by}
+    shared |= {"label": label, "positive": positive, "scale": scale}
     settings = Settings(
         reading=Reading(**shared, match_ids=match_ids, min_patients=min_patients),
         every=every.lower(),
         time=time,
+        patient=patient,
+        weight=weight,
         flag=flag,
         version=version,
         thresholds=as_thresholds(threshold),
@@ -142,6 +144,9 @@ def monitor(
 
     read, account = read_log(log, truth, settings, freeze, images)
     accepted = acceptance.levels(read.findings, load_vocabulary()) if acceptance else {}
+    if acceptance:
+        account.notes += acceptance.notes
+        account.inputs += acceptance.inputs
     recent = recent or read.calendar.periods_in(1 / 4)
     results = analyse(read, accepted, policy, recent=recent, reviewed_until=reviewed)
     options = _options(settings, policy, select=chosen, recent=recent, reviewed_until=reviewed)
@@ -150,9 +155,7 @@ def monitor(
         tables={**results.tables, "flow": account.flow()},
         details={**results.details, "exit_status": 4 if account.unread_images else 0},
         notes=(*dict.fromkeys(account.notes), *results.notes),
-        provenance=Provenance(
-            (*account.inputs, *(acceptance.inputs if acceptance else ())), options
-        ),
+        provenance=Provenance(tuple(account.inputs), options),
         private={"excluded.csv": pl.concat(account.excluded)} if account.excluded else {},
     )
     if claims is not None:

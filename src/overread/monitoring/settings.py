@@ -22,6 +22,8 @@ class Settings:
     reading: Reading
     every: str = "week"
     time: str | None = None
+    patient: str | None = None
+    weight: str | None = None
     flag: str | None = None
     version: str | None = None
     thresholds: dict[str | None, float] = field(default_factory=dict)

@@ -75,7 +75,7 @@ def summary(
     for code, label in ((PERFORMANCE, "Performance drop"), (DRIFT, "Drift")):
         alarms = [alarm for alarm in open_alarms if alarm.chart.measure.kind.code == code]
         told, rest = alarms[: _TOLD_IN_FULL[code]], alarms[_TOLD_IN_FULL[code] :]
-        yield from (f"{label}: {narrator.story(alarm)}" for alarm in told)
+        yield from (f"{label}: {_lowered(narrator.story(alarm))}" for alarm in told)
         if rest:
             titles = dict.fromkeys(_lowered(alarm.chart.measure.title) for alarm in rest)
             yield f"Also changed: {listed(titles, 3)}."

@@ -64,7 +64,8 @@ class Narrator:
             if grew:
                 detail = f", which grew from {percent(source.exams[0], 0)} of these exams"
                 detail += f" to {percent(source.exams[1], 0)}"
-            if not math.isnan(source.level[1] + source.rest[1]):
+            known = not math.isnan(source.level[1] + source.rest[1])
+            if known and chart.measure.metric != "other_groups":
                 here, elsewhere = shown(chart, source.level[1]), shown(chart, source.rest[1])
                 detail += f": {here} there, {elsewhere} elsewhere"
             parts.append(f"It comes from {source.label}{detail}.")

@@ -126,6 +126,9 @@ def _dispersion(sums: Floats, level: Floats | float) -> Floats:
     hit = sums[HITS_SQUARED] / np.maximum(sums[HITS], 1e-6)
     miss = sums[MISSES_SQUARED] / np.maximum(sums[MISSES], 1e-6)
     cross = sums[CROSS] / np.maximum(total(sums), 1e-6)
+    # A run with more of the rare side than `level` has would otherwise look too steady.
+    seen = sums[HITS] * sums[MISSES] / np.maximum(total(sums), 1e-6) ** 2
+    cross = cross * np.minimum(1, level * (1 - level) / np.maximum(seen, _TINY))
     return np.asarray((1 - level) * hit + level * miss - 2 * cross)
 
 

@@ -18,7 +18,6 @@ from overread.reporting.blocks import (
 from overread.reporting.charts import Spec
 from overread.results.results import Results
 
-_KINDS = {"performance-drop": "Performance", "drift": "Drift"}
 _HEADLINE = ("sensitivity", "specificity", "alert_rate", "failed_share", "score_level")
 _MOST_DRAWN = 6
 _CHART_KEY = (
@@ -59,18 +58,21 @@ def _levels(frame: pl.DataFrame, column: str) -> list[str]:
     ]
 
 
+def _day(column: str) -> pl.Expr:
+    return pl.col(column).str.to_date().dt.to_string("%-d\N{NO-BREAK SPACE}%b\N{NO-BREAK SPACE}%Y")
+
+
 def _alarms(results: Results) -> Iterator[Block]:
     alarms = results.tables["alarms"]
     if alarms.is_empty():
         return
     shown = alarms.select(
         Measure="chart",
-        Kind=pl.col("code").replace(_KINDS),
         Baseline=pl.Series(_levels(alarms, "baseline")),
         Became=pl.Series(_levels(alarms, "level")),
-        Since="since",
-        Raised="raised",
-        Until=pl.when(status="ongoing").then(pl.lit("ongoing")).otherwise("until"),
+        Since=_day("since"),
+        Raised=_day("raised"),
+        Until=pl.when(status="ongoing").then(pl.lit("ongoing")).otherwise(_day("until")),
         Where=pl.col("source").fill_null(formats.EMPTY),
     )
     caption = (
@@ -84,7 +86,7 @@ def _alarms(results: Results) -> Iterator[Block]:
     if sources.height:
         shown = sources.select(
             Measure="chart",
-            Since="since",
+            Since=_day("since"),
             Group="group",
             Exams=pl.Series([formats.percent(share, 0) for share in sources["share_during"]]),
             Baseline=pl.Series(_levels(sources, "before")),
@@ -138,7 +140,7 @@ def _measure_spec(results: Results, *, percent: bool, width: int) -> Spec:
         {"field": "n", "title": "exams"},
     ]  # fmt: skip
     band = {"x": middle, "y": {**y, "field": "low"}, "y2": {"field": "high"}}
-    label = {"type": "text", "align": "left", "dx": 4, "y": 8, "fontSize": 10.5, "limit": 110}
+    label = {"type": "text", "align": "left", "dx": -2, "y": -7, "fontSize": 10.5, "limit": 110}
     dashed = {"type": "rule", "color": theme.MUTED, "strokeDash": [4, 4]}
     layers: list[tuple[str, Spec, Spec]] = [
         ("baseline", {"type": "rect", "color": theme.FAINT, "opacity": 0.14}, span),
@@ -182,7 +184,7 @@ def _cusum_spec(results: Results, width: int) -> Spec:
     sides = {"domain": ["fall", "rise"]}
     legend = {"symbolType": "stroke", "orient": "top-left", "labelExpr": "'for a ' + datum.label"}
     line = {
-        "x": _time("start"),
+        "x": _time("end"),
         "y": y,
         "color": charts.category("direction", scale=sides, legend=legend),
         "strokeDash": charts.category("direction", scale=sides, legend=legend),
@@ -240,8 +242,10 @@ def _estimates(results: Results) -> Iterator[Block]:
     )
     wide = metrics.pivot("dataset", index=["Finding", "Measure"], values="shown")
     wide = wide.select(c for c in wide if c.null_count() < len(c)).fill_null(formats.EMPTY)
-    spans = "; ".join(f"{name}: {a} to {b}" for name, (a, b) in results.details["spans"].items())
-    caption = f"{spans.capitalize()}. Intervals are for each span alone and raise no alarm."
+    spans = "; ".join(
+        f"{name.title()}: {a} to {b}" for name, (a, b) in results.details["spans"].items()
+    )
+    caption = f"{spans}. Intervals are for each span alone and raise no alarm."
     yield Table(
         "baseline-and-since", "Estimates with 95% intervals", wide, caption, wide.height > 30
     )

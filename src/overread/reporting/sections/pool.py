@@ -4,6 +4,7 @@ import polars as pl
 
 from overread.reporting import charts, formats
 from overread.reporting.blocks import Block, Chart, Explorer, Section, Table, Text, View
+from overread.reporting.views import offered, table_view
 from overread.results.results import Results
 
 _MENUS = ("Model", "Finding", "Subgroup", "Measure")
@@ -73,8 +74,8 @@ def _table(pooled: pl.DataFrame, name: str, title: str) -> Block:
     shown = shown.drop(set(_MENUS[:-1]) - {*menus, "Model"})
     if shown.height <= 40 or not menus:
         return Table(name, title, shown)
-    view = View(Table(name, title, shown.drop(menus).clear()), shown, tuple(menus))
-    return Explorer(shown.select(menus).unique(maintain_order=True), (view,), tuple(menus))
+    view = table_view(name, title, shown, tuple(menus), {c: c for c in shown.drop(menus).columns})
+    return Explorer(offered(shown, *menus), (view,), tuple(menus))
 
 
 def _forests(pooled: pl.DataFrame, sites: pl.DataFrame) -> Explorer:
