@@ -66,13 +66,14 @@ class Process(Backend[ProcessOptions]):
 
     def identity(self) -> Sequence[str]:
         options, folder = self.options, self.folder()
+        self.interpreter()
         if options.file is not None and not options.file.is_file():
             raise InputError(f"{options.file} does not exist. Correct 'file' in the card.")
         # All that the catalogue's adapters read is hashed here. Other code may read anything.
         self.opaque = not (options.module or "").startswith("overread.")
         named = [folder / each for each in options.arguments.values() if isinstance(each, str)]
         files = [*_sources(folder), options.file, *filter(os.path.isfile, named)]
-        return [self.interpreter(), *(content_hash(file) for file in files if file)]
+        return [content_hash(file) for file in files if file]
 
     def folder(self) -> Path:
         """Give the working directory, which is also first on the import path."""

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
 
 import numpy as np
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator
 
+from overread import __version__
 from overread.arrays import Array
 from overread.errors import InputError
+from overread.files import cache_folder, replacing
 from overread.models.backends.base import Backend, Runner, resolve
 from overread.models.backends.networks import NetworkRunner, require
 from overread.models.card import Part
@@ -92,8 +96,7 @@ class ZeroShot(Backend[ZeroShotOptions]):
 
     def sentences(self, finding: str) -> tuple[Sequence[str], Sequence[str]]:
         """Give the sentences for a finding and those against it."""
-        own = {key(name): each for name, each in self.options.prompts.items()}.get(key(finding))
-        own = own or Prompts()
+        own = self._own_prompts(finding)
         if own.absent is None and _NEGATED.match(finding):
             raise InputError(
                 f"{finding!r} is itself a negation, and negating it again confuses image-text "
@@ -107,13 +110,26 @@ class ZeroShot(Backend[ZeroShotOptions]):
             raise InputError(f"The prompts for and against {finding!r} are the same.")
         return present, absent
 
+    def _own_prompts(self, finding: str) -> Prompts:
+        """Find a finding's entry. One that nearly matches is more likely a slip than meant."""
+        names = {key(name): name for name in self.options.prompts}
+        if key(finding) in names:
+            return self.options.prompts[names[key(finding)]]
+        unused = names.keys() - map(key, self.setup.card.findings)
+        if close := get_close_matches(key(finding), unused, n=1, cutoff=0.8):
+            raise InputError(
+                f"There are prompts for {names[close[0]]!r}, which is not asked for. Did you mean "
+                f"{finding!r}? If not, add the empty entry '{finding}: {{}}' under prompts."
+            )
+        return Prompts()
+
     def load(self) -> Runner:
-        reference, packages = _ENCODERS[self.options.encoder]
-        require("torch", *packages)
-        encoder: Encoder = resolve(reference)(self.setup.files, self.options.architecture)
-        temperature = self.options.temperature or encoder.temperature
-        directions = self._directions(encoder) / temperature
-        images = NetworkRunner(encoder.image_tower, self.setup, None)
+        options, setup = self.options, self.setup
+        require("torch", *_ENCODERS[options.encoder][1])
+        directions = self._remembered_directions()
+        # The prompts stay out of this key, so that a new question reuses the converted network.
+        tower = (options.encoder, options.architecture, setup.hashes["weights"], __version__)
+        images = NetworkRunner(lambda: self._encoder().image_tower(), setup, repr(tower))
 
         def score(batch: list[Array]) -> Array:
             # A softmax over two logits is the sigmoid of their difference.
@@ -122,15 +138,33 @@ class ZeroShot(Backend[ZeroShotOptions]):
 
         return score
 
-    def _directions(self, encoder: Encoder) -> Array:
-        """Give each finding's unit vector for `present` less that for `absent`."""
+    def _encoder(self) -> Encoder:
+        kind: type[Encoder] = resolve(_ENCODERS[self.options.encoder][0])
+        return kind(self.setup.files, self.options.architecture)
+
+    def _remembered_directions(self) -> Array:
+        """Keep the prompts' vectors, so that a later run need not load the text encoder."""
+        path = cache_folder() / "networks" / f"{self.setup.key}.npy"
+        with suppress(OSError, ValueError, EOFError):
+            return np.asarray(np.load(path))
+        directions = self._directions()
+        with suppress(OSError):
+            cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+            with replacing(path) as scratch:
+                np.save(scratch, directions)
+        return directions
+
+    def _directions(self) -> Array:
+        """Give each finding's unit vector for `present` less that for `absent`, as logits."""
         import torch
 
+        encoder = self._encoder()
         # Each set is embedded alone, so that no score depends on which other findings are asked.
         sides = [side for name in self.setup.card.findings for side in self.sentences(name)]
         with torch.no_grad():
             means = _unit(np.stack([encoder.embed(list(side)).mean(0).numpy() for side in sides]))
-        return np.asarray(means[0::2] - means[1::2])
+        temperature = self.options.temperature or encoder.temperature
+        return np.asarray((means[0::2] - means[1::2]) / temperature)
 
 
 def _unit(vectors: Array) -> Array:

@@ -29,15 +29,9 @@ class Bert:
         found.update({name: self.tensors.pop(name) for name in wanted if name in self.tensors})
         fill(self.network.eval(), found, weights)
 
-    def tokens(self, sentences: list[str]) -> dict[str, torch.Tensor]:
-        """Give the token ids, padded to the longest sentence, and the mask of real tokens."""
-        encoded = [self.tokeniser.encode(sentence).ids for sentence in sentences]
-        ids = [torch.tensor(each) for each in encoded]
-        pad = torch.nn.utils.rnn.pad_sequence
-        return {
-            "input_ids": pad(ids, batch_first=True),
-            "attention_mask": pad([torch.ones_like(each) for each in ids], batch_first=True),
-        }
+    def ids(self, sentence: str) -> list[int]:
+        """Tokenise a sentence between `[CLS]` and `[SEP]`."""
+        return list(self.tokeniser.encode(sentence).ids)
 
     @torch.no_grad()
     def states(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
@@ -49,6 +43,16 @@ class Bert:
             hidden = self.network(input_ids[group, :end], attention_mask[group, :end])[0]
             states[group] = hidden[:, 0]
         return states
+
+
+def padded(sentences: list[list[int]]) -> dict[str, torch.Tensor]:
+    """Give token ids padded to the longest sentence, and the mask of the real ones."""
+    ids = [torch.tensor(each) for each in sentences]
+    pad = torch.nn.utils.rnn.pad_sequence
+    return {
+        "input_ids": pad(ids, batch_first=True),
+        "attention_mask": pad([torch.ones_like(each) for each in ids], batch_first=True),
+    }
 
 
 def _modern(name: str) -> str:

@@ -10,7 +10,7 @@ from torch import nn
 from torchvision.models import resnet50
 
 from overread.errors import InputError
-from overread.models.catalogue.bert import Bert
+from overread.models.catalogue.bert import Bert, padded
 from overread.models.checkpoints import fill, read_tensors
 
 _JOINT = 128
@@ -39,7 +39,7 @@ class BioVil:
     def embed(self, sentences: list[str]) -> torch.Tensor:
         """Give embeddings that are not normalised, since upstream averages them so."""
         bert, head = self._text
-        tokens = bert.tokens([sentence.rstrip("!?.") for sentence in sentences])
+        tokens = padded([bert.ids(sentence.rstrip("!?.")) for sentence in sentences])
         limit = bert.network.config.max_position_embeddings
         if tokens["input_ids"].shape[1] > limit:
             raise InputError(f"A prompt is longer than the {limit} tokens that BioViL-T reads.")

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from overread.errors import InputError
+from overread.models.catalogue.bert import Bert, padded
 
 # The decoder of MedKLIP, which MAVL inherits.
 DECODER = {"d_model": 256, "N": 4, "H": 4, "dropout": 0.1, "attribute_set_size": 2}
@@ -43,22 +44,19 @@ class ClinicalBert:
     """Stands where MedKLIP and MAVL load Bio_ClinicalBERT and their own broken tokeniser."""
 
     def __init__(self, files: dict[str, str], device: torch.device) -> None:
-        from overread.models.catalogue.bert import Bert
-
         paths = [Path(files[name]) for name in ("bert_config", "bert_vocabulary", "bert")]
-        # The vocabulary has capitals, yet upstream's tokeniser lower-cases, and training saw that.
-        self.bert, self.device = Bert(*paths, lower=True), device
         # Any BERT of this width would run, and BioViL-T's files have the same names.
-        if self.bert.network.config.vocab_size != _CLINICAL_BERT_WORDS:
+        if json.loads(paths[0].read_bytes()).get("vocab_size") != _CLINICAL_BERT_WORDS:
             raise InputError(
                 f"{paths[0].parent} holds another BERT than Bio_ClinicalBERT. Give each model's "
                 "files a folder of their own, named as on the Hugging Face Hub."
             )
-        self.bert.tokeniser.enable_truncation(64)
+        # The vocabulary has capitals, yet upstream's tokeniser lower-cases, and training saw that.
+        self.bert, self.device = Bert(*paths, lower=True), device
 
     def book(self, sentences: list[str]) -> dict[str, torch.Tensor]:
-        """Tokenise descriptions for upstream's constructors."""
-        return self.bert.tokens(sentences)
+        """Tokenise as upstream does: at most 64 tokens and, unlike stock BERT, no `[SEP]`."""
+        return padded([self.bert.ids(sentence)[:-1][:64] for sentence in sentences])
 
     def to(self, _device: torch.device) -> ClinicalBert:
         """Stay on the CPU: the descriptions are read only once."""
