@@ -6,6 +6,8 @@ import math
 
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from overread import Check
 from overread.reporting import formats, terminal
@@ -77,3 +79,14 @@ def test_the_terminal_shows_each_kind_of_flag_and_no_control_codes(tiny, capsys)
 def test_a_notebook_shows_escaped_text_and_the_report(tiny):
     html = tiny(name="<b>net")._repr_html_()
     assert "<p>&lt;b&gt;net: 0.8</p>" in html and "srcdoc=" in html and "<b>net" not in html
+
+
+NUMBERS = st.none() | st.floats(-2, 2) | st.floats(0.999, 1) | st.floats(0, 0.001) | st.floats()
+METRICS = st.sampled_from(["auroc", "ppv", "tp", "threshold", "misses_per_1000", "unheard_of"])
+
+
+@given(st.lists(st.tuples(METRICS, NUMBERS, NUMBERS, NUMBERS), max_size=60))
+def test_a_column_is_written_as_its_values_are_one_by_one(rows):
+    schema = {"metric": pl.String} | dict.fromkeys(("estimate", "low", "high"), pl.Float64)
+    shown = formats.with_shown(pl.DataFrame(rows, schema, orient="row"))["shown"].to_list()
+    assert shown == [formats.interval(*row, formats.style_of(metric)) for metric, *row in rows]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import polars as pl
@@ -56,15 +57,19 @@ def save(results: Results, folder: Path) -> Path:
     """Replace the results in `folder`, all together or not at all, and give the report's path."""
     check_writable(folder)
     bundle.prepare()
+    with ThreadPoolExecutor(1) as pool:
+        data = pool.submit(_data_files, results)
+        pages, _ = pages_and_sections([results])
+    replace_files(folder, data.result() | {name: page.encode() for name, page in pages.items()})
+    return folder / REPORT
+
+
+def _data_files(results: Results) -> dict[str, bytes]:
     frames = {f"{name}.csv": getattr(results, name) for name in _FRAMES}
     frames |= {f"tables/{name}.csv": t for name, t in results.tables.items() if t.width}
     private = {f"private/{name}": content for name, content in results.private.items()}
     files = {name: _encoded(content) for name, content in (frames | private).items()}
-    files[stored.FILE_NAME] = stored.dumps(results)
-    pages, _ = pages_and_sections([results])
-    files |= {name: page.encode() for name, page in pages.items()}
-    replace_files(folder, files)
-    return folder / REPORT
+    return files | {stored.FILE_NAME: stored.dumps(results)}
 
 
 def _encoded(content: pl.DataFrame | str | bytes) -> bytes:

@@ -3,11 +3,12 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeGuard
-
-import polars as pl
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from overread.reporting.glossary import TERMS, Term
+
+if TYPE_CHECKING:
+    import polars as pl  # Loaded on use: `ppv` and `plan` format numbers and need no frames.
 
 EMPTY = "\N{EN DASH}"
 EVERYONE = "All patients"
@@ -107,25 +108,55 @@ def style_of(metric: str) -> Style:
     return _STYLES[TERMS[metric].unit] if metric in TERMS else number
 
 
-def with_shown(frame: pl.DataFrame, value: str = "estimate", metric: str = "") -> pl.DataFrame:
+def with_shown(frame: "pl.DataFrame", value: str = "estimate", metric: str = "") -> "pl.DataFrame":
     """Add `shown`: `value` with `low` and `high`, written as suits each row's metric.
 
     A value named `difference` is written with its sign.
     """
-    metrics = [metric] * frame.height if metric else frame["metric"].to_list()
-    styles = {name: style_of(name) for name in set(metrics)}
-    if value == "difference":
-        styles = {name: signed(style) for name, style in styles.items()}
-    columns = (frame[name].to_list() for name in (value, "low", "high"))
-    shown = [interval(v, a, b, styles[m]) for m, v, a, b in zip(metrics, *columns, strict=True)]
-    return frame.with_columns(shown=pl.Series(shown, dtype=pl.String))
+    import polars as pl
+
+    metrics = pl.Series([metric]).new_from_index(0, frame.height) if metric else frame["metric"]
+    by_style: dict[Style, list[str]] = {}
+    for name in metrics.unique():
+        by_style.setdefault(style_of(name), []).append(name)
+    figures = pl.concat(frame[name].cast(pl.Float64) for name in (value, "low", "high")).fill_nan(
+        None
+    )
+    texts = pl.Series(dtype=pl.String).extend_constant(None, len(figures))
+    for style, names in by_style.items():
+        own = pl.concat([metrics.is_in(names, nulls_equal=True)] * 3).arg_true()
+        write = signed(style) if value == "difference" else style
+        texts.scatter(own, written(figures.gather(own), write))
+    middle, low, high = (texts.slice(part * frame.height, frame.height) for part in range(3))
+    whole = (middle != EMPTY) & (low != EMPTY) & (high != EMPTY)
+    ranged = pl.concat_str(middle, pl.lit(" ("), low, pl.lit(" to "), high, pl.lit(")"))
+    return frame.with_columns(shown=pl.when(whole).then(ranged).otherwise(middle))
 
 
-def written(values: pl.Series, style: Callable[[Any], str]) -> pl.Series:
-    """Write a whole column, calling `style` once for each distinct value."""
-    distinct = values.unique()
-    texts = pl.Series([style(value) for value in distinct], dtype=pl.String)
-    return values.replace_strict(distinct, texts, return_dtype=pl.String) if len(values) else texts
+def written(values: "pl.Series", style: Callable[[Any], str]) -> "pl.Series":
+    """Write a whole column with few calls of `style`, which a million values need."""
+    import polars as pl
+
+    if values.null_count() == len(values):
+        return pl.Series(values.name, [style(None)] * len(values) if len(values) else [], pl.String)
+    known = values.drop_nulls().unique().sort().to_list()
+    texts = _rounded_runs(known, style) if values.dtype.is_float() else list(map(style, known))
+    column = pl.Series(values.name, texts, pl.String).gather(values.rank("dense") - 1)
+    return column.fill_null(style(None)) if values.has_nulls() else column
+
+
+def _rounded_runs(ascending: list[float], style: Style) -> list[str]:
+    """Write sorted numbers. All that lie between two that read alike must read that way too."""
+
+    def between(first: int, low: str, last: int, high: str) -> list[str]:
+        if low == high or last - first < 2:
+            return [low] * (last - first)
+        middle = (first + last) // 2
+        text = style(ascending[middle])
+        return between(first, low, middle, text) + between(middle, text, last, high)
+
+    top = style(ascending[-1])
+    return [*between(0, style(ascending[0]), len(ascending) - 1, top), top]
 
 
 def sentence_case(code: str) -> str:

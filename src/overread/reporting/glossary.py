@@ -1,9 +1,10 @@
 """Each metric's name, unit and one-line explanation for a clinician."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from overread.results.results import Results
+if TYPE_CHECKING:
+    from overread.results.results import Results
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,9 @@ TERMS = {
         "number",
         "True alerts per case, less false alerts weighted by the harm that they do.",
     ),
+    "alert_rate": Term(
+        "Alert rate", "percent", "The share of processed exams that the model flags."
+    ),
     "failed_share": Term(
         "Not processed", "percent", "The share of cases on which the model gave no result."
     ),
@@ -223,6 +227,6 @@ _AS_AGREEMENT = {
 }
 
 
-def terms_for(results: Results) -> dict[str, Term]:
+def terms_for(results: "Results") -> dict[str, Term]:
     """Give the terms in which these results are to be described."""
     return TERMS | _AS_AGREEMENT if results.details.get("comparator") else TERMS

@@ -3,8 +3,10 @@
 import base64
 import gzip
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
@@ -12,15 +14,17 @@ from itertools import groupby
 from typing import Any
 
 import polars as pl
-from jinja2 import Environment, FunctionLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from overread import __version__
+from overread.files import cache_folder
 from overread.reporting import bundle, theme
 from overread.reporting.blocks import Chart, Explorer, Picture, Section, View
 from overread.reporting.formats import EMPTY, number, sentence_case
 from overread.reporting.views import filled, headed
 from overread.results.stored import frame_json
+from overread.threads import thread_map
 
 _SCRIPTS = ("charts.js", "sliders.js", "explorer.js", "main.js")
 _FIGURE = re.compile(rf"[-+<>≥≤\N{{MINUS SIGN}}]?[\d.∞][\d.,%e+-]*( ?[(*†].*| to .*)?|{EMPTY}")
@@ -99,11 +103,13 @@ class _Store:
         # Others' specs may hold NaN, which a script accepts and JSON.parse does not.
         return Markup(content.replace("<", "\\u003c"))
 
-    def packed(self) -> Iterator[str]:
+    def packed(self) -> list[str]:
         """Give each frame by columns, compressed; the script unpacks one when it is needed."""
-        for frame in self.frames.values():
-            content = frame_json(frame).encode()
-            yield base64.b64encode(gzip.compress(content, 2, mtime=0)).decode()
+
+        def pack(frame: pl.DataFrame) -> str:
+            return base64.b64encode(gzip.compress(frame_json(frame).encode(), 3, mtime=0)).decode()
+
+        return thread_map(pack, self.frames.values())
 
 
 def _runs(blocks: Iterable[Any]) -> Iterator[tuple[str, list[Any]]]:
@@ -131,10 +137,19 @@ def asset(name: str) -> str:
     return (files("overread.reporting") / "assets" / name).read_text(encoding="utf-8")
 
 
+def _compiled_templates() -> FileSystemBytecodeCache | None:
+    """Compiling takes longer than filling, so keep the outcome where the cache can be written."""
+    folder = cache_folder() / f"templates-{__version__}"
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return FileSystemBytecodeCache(str(folder)) if os.access(folder, os.W_OK) else None
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
         loader=FunctionLoader(asset),
+        bytecode_cache=_compiled_templates(),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

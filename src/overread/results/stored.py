@@ -122,27 +122,30 @@ def _object(members: Mapping[str, str]) -> str:
 
 def frame_json(frame: pl.DataFrame) -> str:
     """Write a frame by columns, with each distinct text stored once."""
-    return _object({column.name: _column_json(column) for column in frame})
+    if not frame.width:
+        return "{}"
+    # Polars writes the values, which is ten times as fast as going through Python lists.
+    places = frame.rename({name: str(place) for place, name in enumerate(frame.columns)})
+    columns = places.select(map(_column_struct, places))
+    return columns.rename(dict(zip(columns.columns, frame.columns, strict=True))).write_json()[1:-1]
 
 
-def _column_json(column: pl.Series) -> str:
-    """Let Polars write a column, which is ten times as fast as going through Python lists."""
-    parts: dict[str, Any]
+def _column_struct(column: pl.Series) -> pl.Expr:
+    values, levels = pl.col(column.name), {}
     if column.dtype.is_float():
-        values = column.cast(pl.Float64)
         # JSON has no infinity, and a likelihood ratio can be one.
-        values = values if values.is_finite().all() else values.cast(pl.String)
-        parts = {"type": "number", "values": values.implode()}
+        kind, values = "number", values.cast(pl.Float64)
+        values = values if math.isfinite(column.sum()) else values.cast(pl.String)
     elif column.dtype.is_integer():
-        parts = {"type": "integer", "values": column.implode()}
+        kind = "integer"
     elif column.dtype == pl.Boolean:
-        parts = {"type": "boolean", "values": column.implode()}
+        kind = "boolean"
     else:
-        text = column.cast(pl.String)
-        levels = text.drop_nulls().unique(maintain_order=True)
-        codes = text.cast(pl.Enum(levels)).to_physical()
-        parts = {"type": "text", "levels": levels.implode(), "values": codes.implode()}
-    return pl.DataFrame(parts).write_json()[1:-1]
+        distinct = column.cast(pl.String).unique(maintain_order=True).to_list()
+        texts = [text for text in distinct if text is not None]
+        kind, values = "text", values.cast(pl.String).cast(pl.Enum(texts)).to_physical()
+        levels = {"levels": pl.lit(pl.Series(texts, dtype=pl.String)).implode()}
+    return pl.struct(type=pl.lit(kind), **levels, values=values.implode()).alias(column.name)
 
 
 def _frame(columns: Mapping[str, Any]) -> pl.DataFrame:

@@ -85,6 +85,7 @@ def _diagram() -> Spec:
     line = {"type": "rule", "color": theme.MUTED, "strokeWidth": 1.2}
     text = {"type": "text", "x": {"expr": middle}, "lineBreak": "\n", "lineHeight": 13}
     lift = "(datum.words == '' ? 0 : indexof(datum.words, '\\n') < 0 ? 8 : 14)"
+    spine = {"x": {"value": 130}, "y": {"value": 30}, "y2": {"value": {"expr": "height - 30"}}}
     branch = {"transform": [{"filter": "datum.aside"}], "encoding": {"y": slot}}
     arrive = {"transform": [{"filter": "datum.slot > 0"}], "encoding": {"y": slot}}
     arrow = {
@@ -112,10 +113,7 @@ def _diagram() -> Spec:
         "height": {"step": 70},
         "usermeta": {"fixed": True},
         "layer": [
-            {
-                "mark": {**line, "x": 130, "x2": 130, "y": 30, "y2": {"expr": "height - 30"}},
-                "encoding": {},
-            },
+            {"mark": line, "encoding": spine},
             {**branch, "mark": {**line, "x": 130, "x2": 214}},
             {**arrive, "mark": arrow},
             {"mark": box, "encoding": {"y": slot}},

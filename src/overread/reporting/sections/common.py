@@ -47,9 +47,8 @@ def flags(checks: pl.DataFrame) -> Iterator[Block]:
 
 
 def _checks(checks: pl.DataFrame) -> Iterator[Block]:
-    if checks.is_empty():
-        return
-    yield Text("A skipped check did not run. It says nothing either way.")
+    if "skipped" in checks["status"]:
+        yield Text("A skipped check did not run. It says nothing either way.")
     for status in ("flagged", "skipped", "passed"):
         rows = checks.filter(status=status)
         if rows.is_empty():

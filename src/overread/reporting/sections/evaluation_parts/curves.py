@@ -47,6 +47,8 @@ def _lines(
         x_domain=(0, 1) if unit else None,
         domain=(0, 1) if unit else None,
     )
+    for layer in spec["layer"]:
+        layer["mark"]["clip"] = not unit
     return spec | {"width": 320, "height": 300}
 
 

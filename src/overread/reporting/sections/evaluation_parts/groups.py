@@ -61,7 +61,9 @@ def sites(study: Study) -> Section:
         return Section("From site to site", ())
     menus = ("finding", "model", "subgroup", "metric")
     rows = study.measures.filter(pl.col("dataset") != POOLED)
-    widest = rows.sort(pl.col("dataset").n_unique().over("finding"), descending=True, maintain_order=True)
+    widest = rows.sort(
+        pl.col("dataset").n_unique().over("finding"), descending=True, maintain_order=True
+    )
     gaps = _gaps(study, between_datasets=True)
     views = (*_spread(study, "dataset", menus), _gap_view(study, gaps, "dataset", menus))
     explorer = Explorer(offered(widest, *menus), views, exported=menus[:2])
@@ -172,19 +174,14 @@ def _drops(study: Study, *, between_datasets: bool) -> Iterator[Block]:
 
 def _transfer(study: Study) -> Iterator[Block]:
     point = pl.col("operating_point")
-    if (origins := study.table("operating_points")) is None:
-        return
-    sources = origins.select(point, source=pl.col("origin").str.extract("^chosen on (.*)"))
-    sources = sources.filter(pl.col("source").is_in(study.datasets)).unique("operating_point")
-    frozen = study.whole.filter(pl.col("prevalence").is_null())
-    frozen = frozen.join(sources, on="operating_point", maintain_order="left")
+    frozen = study.whole.filter(point.str.contains("@"), pl.col("prevalence").is_null())
     if frozen.is_empty():
         return
-    wide = frozen.group_by(*CELL, point, "source", maintain_order=True).agg(
+    wide = frozen.group_by(*CELL, point, maintain_order=True).agg(
         pl.col("positives").max(),
         *(pl.col("shown").filter(pl.col("metric") == m).first().alias(m) for m in _TRANSFERRED),
     )
-    source = pl.col("dataset") == pl.col("source")
+    source = pl.col("dataset") == point.str.extract("@(.*)")
     wide = wide.with_columns(
         site=pl.when(source).then(pl.col("dataset") + " (chosen here)").otherwise("dataset"),
         operating_point=written(wide["operating_point"], study.point_name),

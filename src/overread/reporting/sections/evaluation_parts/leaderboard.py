@@ -64,6 +64,7 @@ def _board(study: Study) -> pl.DataFrame:
     return (
         board.with_columns(finding=pl.col("view").replace(_VIEWS))
         .join(trained, on=["dataset", "model"], how="left", maintain_order="left")
+        .with_columns(trained=pl.col("trained") & (pl.col("view") != "unseen"))
         .sort(position("view", list(_VIEWS)), "rank", nulls_last=True, maintain_order=True)
     )
 

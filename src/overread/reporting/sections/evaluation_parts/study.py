@@ -24,7 +24,7 @@ POOLED = "All datasets"
 ALL_CLASSES = "All classes"
 MEAN = "Mean over findings"
 CELL = ("dataset", "finding", "model")
-TRAINED = "† The model was trained on this dataset, which flatters it."
+TRAINED = "† Tested on data that it was trained on, which flatters it."
 
 _RANKED = [name for name, term in TERMS.items() if term.better]
 _PERCENTS = [name for name, term in TERMS.items() if term.unit == "percent"]
@@ -67,9 +67,21 @@ class Study:
             "finding": pl.col("finding").cast(pl.String).fill_null(ALL_CLASSES),
         }
         frame = frame.with_columns(name for column, name in names.items() if column in frame)
+        if "operating_point" in frame and self.frozen:
+            frame = frame.with_columns(pl.col("operating_point").replace(self.frozen))
         if "subgroup" in frame:
             frame = frame.with_columns(subgroup=written(frame["subgroup"], subgroup_name))
         return frame
+
+    @cached_property
+    def frozen(self) -> dict[str, str]:
+        """Longer names for points chosen on one dataset, whose target the others may not meet."""
+        origins = self.results.tables.get("operating_points", pl.DataFrame())
+        rows = origins.select("operating_point", "origin").rows() if origins.height else []
+        sources = {f"chosen on {name}": name for name in self.results.metrics["dataset"].unique()}
+        return {
+            p: f"{p}@{sources[origin]}" for p, origin in rows if origin in sources and "@" not in p
+        }
 
     @cached_property
     def terms(self) -> dict[str, Term]:
@@ -117,8 +129,11 @@ class Study:
         coverage = self.table("coverage")
         if coverage is None:
             return rows.with_columns(trained=False)
-        trained = coverage.group_by("dataset", "model").agg(trained=pl.col("trained_on").any())
-        rows = rows.join(trained, on=["dataset", "model"], how="left", maintain_order="left")
+        seen = coverage.filter("trained_on").select(CELL)
+        seen = pl.concat([seen, seen.with_columns(dataset=pl.lit(POOLED))]).unique()
+        rows = rows.join(
+            seen.with_columns(trained=True), on=CELL, how="left", maintain_order="left"
+        )
         return rows.with_columns(pl.col("trained").fill_null(False))
 
     @cached_property
