@@ -88,3 +88,8 @@ def test_verdicts_are_not_evidence(write, made, share):
     path = write({"a": "test: {metric: sensitivity, at_least: 0.5}"})
     with pytest.raises(InputError, match="not evidence"):
         check(path, check(path, made(share(9, 10))))
+
+
+def test_the_same_figure_in_two_folders_is_one_row(found, made, share):
+    both = (made(share(9, 10), data=data) for data in "ab")
+    assert found("metric: sensitivity", *both)["estimate"] == 0.9

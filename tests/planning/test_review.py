@@ -102,3 +102,12 @@ def test_a_list_that_readers_have_filled_in_is_never_overwritten(cli, exams, tmp
     filled.write_text(work)
     assert cli(*line).status == 2
     assert filled.read_text() == work
+
+
+def test_a_list_drawn_by_one_release_is_drawn_by_the_next(exams):
+    assert drawn(exams, 4).to_read["accession"].to_list() == [
+        "000090",
+        "000592",
+        "000082",
+        "001021",
+    ]

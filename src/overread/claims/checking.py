@@ -59,10 +59,14 @@ class Hearing:
     def _require_known_settings(self) -> None:
         known = {name for results in self.sources for name in results.provenance.options}
         for claim in self.file.claims:
-            if unknown := sorted(self.file.settings(claim).keys() - known):
+            settings = self.file.settings(claim)
+            if unknown := [
+                name for name in settings if name not in known and settings[name] is not None
+            ]:
                 raise InputError(
                     f"{self.path.name}: `analysis` names '{unknown[0]}', which these results do "
-                    f"not record. They record: {', '.join(sorted(known)) or 'no settings'}."
+                    "not record. Check that the analysis was run with it, and its spelling among: "
+                    f"{', '.join(sorted(known)) or 'no settings'}."
                 )
 
 
@@ -119,7 +123,7 @@ def check(
     """
     check_folder(out, inputs=[one for one in results if not isinstance(one, Results)])
     hearing, verdicts = heard(Path(claims), results)
-    judged = as_results(hearing.file, verdicts, hearing.ledger)
+    judged = as_results(hearing.file, verdicts, hearing.ledger, hearing.sources)
     if out is not None:
         judged.save(out)
     return judged

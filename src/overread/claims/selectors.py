@@ -45,7 +45,7 @@ class Selector:
         self.sources = sources
 
     def find(self, test: Criterion, settings: Mapping[str, Any]) -> list[Evidence]:
-        """Give the row that a test names, or all of them for a check with `every`."""
+        """Give the row that a test names, once for each run that holds it, or all with `every`."""
         rows, wanted = self._search(test)
         for column, value in wanted.items():
             if value is None and column != "prevalence":
@@ -55,7 +55,7 @@ class Selector:
                 raise NoSuchRow(_nothing_matches(rows, wanted, column))
             rows = matching
         rows = _by_standard(test, self._made_with(settings, rows))
-        if rows.height > 1 and not test.every:
+        if rows.height > 1 and not test.every and not _one_figure(rows):
             raise InputError(_several_match(rows, wanted, test))
         return [
             Evidence(row, self.sources[row["source"]], row.get("sign", 1))
@@ -124,6 +124,11 @@ class Selector:
         alike = (other for other in self.sources if other.kind == results.kind)
         unset = {name: None for other in alike for name in other.provenance.options}
         return unset | results.provenance.options
+
+
+def _one_figure(rows: pl.DataFrame) -> bool:
+    """Tell whether several runs hold the very same row, such as the share not processed."""
+    return rows.drop("source", "comparator").n_unique() == 1
 
 
 def _by_standard(test: Criterion, rows: pl.DataFrame) -> pl.DataFrame:

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
+from itertools import accumulate
 from typing import Any
 
 import polars as pl
@@ -14,9 +15,9 @@ from overread.claims.ledger import Ledger
 from overread.claims.locking import WHAT_A_HASH_PROVES, amendments, held_by
 from overread.claims.shortfall import shortfall
 from overread.claims.spec import Claim, ClaimsFile
-from overread.claims.verdicts import Status, Verdict, exit_status
+from overread.claims.verdicts import Verdict, exit_status, state
 from overread.claims.wording import level_text, moment, promise, sentence
-from overread.reporting.formats import listed, plural
+from overread.reporting.formats import listed, percent, plural
 from overread.results.frames import CHECKS, conform
 from overread.results.provenance import Provenance
 from overread.results.results import Results
@@ -33,18 +34,19 @@ VERDICTS = pl.Schema(
         **dict.fromkeys(("wording", "to_settle", "why_exploratory"), pl.String()),
     }
 )
-# Results open with their most important sentences, and a statement has to fit two pages.
-SENTENCES_QUOTED = 4
+# The characters of each summary that are quoted: a statement has to fit two pages.
+QUOTED = 500
 
 
-def as_results(file: ClaimsFile, verdicts: Sequence[Verdict], ledger: Ledger) -> Results:
+def as_results(
+    file: ClaimsFile, verdicts: Sequence[Verdict], ledger: Ledger, sources: Sequence[Results]
+) -> Results:
     """Gather everything that is shown about the check that the ledger ends with."""
     entry, levels = ledger.entries[-1], file.levels()
     rows = [
         _row(claim, one, levels.get(claim.id))
         for claim, one in zip(file.claims, verdicts, strict=True)
     ]
-    sources = list(dict.fromkeys(source for one in verdicts for source in one.sources))
     tries = earlier_tries(ledger, entry)
     lock, record = _lock(ledger)
     cautions = [*_exploratory(verdicts), *amendments(ledger), tries_sentence(tries)]
@@ -80,12 +82,7 @@ def as_results(file: ClaimsFile, verdicts: Sequence[Verdict], ledger: Ledger) ->
 
 def _headline(verdicts: Sequence[Verdict]) -> str:
     count = Counter(one.status for one in verdicts)
-    verbs: dict[Status, tuple[str, str]] = {
-        "withdrawn": ("is withdrawn", "are withdrawn"),
-        "inconclusive": ("is inconclusive", "are inconclusive"),
-        "stands": ("stands", "stand"),
-    }
-    parts = [f"{count[s]:,} {verb[count[s] > 1]}" for s, verb in verbs.items() if count[s]]
+    parts = [f"{n:,} {state(status, n)}" for status, n in sorted(count.items(), reverse=True)]
     answer = {0: "Accepted", 1: "Rejected", 3: "Not enough evidence"}[exit_status(verdicts)]
     mark = " (exploratory)" * any(one.exploratory for one in verdicts)
     return f"{answer}{mark}. Of {plural(len(verdicts), 'claim')}, {listed(parts)}."
@@ -163,11 +160,23 @@ def _flow(sources: Sequence[Results]) -> dict[str, pl.DataFrame]:
 
 
 def _quoted(source: Results) -> dict[str, Any]:
+    lengths = accumulate(map(len, source.summary), initial=0)
+    opening = [text for text, at in zip(source.summary, lengths, strict=False) if at < QUOTED]
     return {
         "kind": source.kind,
         "made": moment(source.provenance.created),
-        "summary": list(source.summary[:SENTENCES_QUOTED]),
+        "summary": [*opening, *_failures(source)],
     }
+
+
+def _failures(source: Results) -> list[str]:
+    """Say where exams went unprocessed, since no other figure counts them."""
+    rows = source.metrics.filter(pl.col("subgroup") != "all", metric="failed_share")
+    rows = rows.drop_nulls("estimate").sort("estimate", descending=True, maintain_order=True)
+    if rows.is_empty() or rows.n_unique(["dataset", "model"]) > 1:
+        return []
+    shares = (f"{percent(share)} in {name}" for name, share in rows["subgroup", "estimate"].rows())
+    return [f"Not processed: {listed(shares, 6)}."]
 
 
 def _methods(file: ClaimsFile) -> list[str]:

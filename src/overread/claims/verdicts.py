@@ -9,6 +9,7 @@ from overread.claims.metrics import spoken
 from overread.claims.selectors import Evidence
 from overread.claims.spec import Claim, Criterion
 from overread.claims.wording import DEFAULT_CONSEQUENCE, figure, level_text, sentence
+from overread.reporting.formats import listed
 from overread.results.results import Results
 from overread.stats.levels import at_level
 
@@ -157,11 +158,8 @@ def verdict(
     premises = [earlier[name] for name in claim.rests_on]
     status = worst(part.status for part in (outcome, *premises) if part)
     found = [outcome.found] if outcome else []
-    found += [
-        f"It rests on {premise.id}, which {_state(premise.status)}."
-        for premise in premises
-        if premise.status != "stands" or not outcome
-    ]
+    if premises:
+        found.append(_resting(premises))
     for premise in premises:
         if premise.exploratory and not why_exploratory:
             why_exploratory = f"it rests on {premise.id}, which is exploratory"
@@ -178,5 +176,14 @@ def verdict(
     )
 
 
-def _state(status: Status) -> str:
-    return status if status == "stands" else f"is {status}"
+def _resting(premises: Sequence[Verdict]) -> str:
+    status = worst(premise.status for premise in premises)
+    deciding = [premise.id for premise in premises if premise.status == status]
+    return f"It rests on {listed(deciding)}, which {state(status, len(deciding))}."
+
+
+def state(status: Status, count: int) -> str:
+    """Give a status as the verb of a sentence about `count` claims."""
+    if status == "stands":
+        return "stands" if count == 1 else "stand"
+    return f"{'is' if count == 1 else 'are'} {status}"

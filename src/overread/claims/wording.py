@@ -1,10 +1,16 @@
 """Claims, their tests and their evidence in plain words."""
 
+from __future__ import annotations
+
 import math
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from overread.claims.metrics import is_share, spoken
-from overread.claims.spec import Claim, Criterion
+from overread.reporting.formats import listed
+
+if TYPE_CHECKING:
+    from overread.claims.spec import Claim, Criterion
 
 DEFAULT_CONSEQUENCE = "Do not make this claim."
 
@@ -77,7 +83,7 @@ def promise(claim: Claim, level: float | None) -> str:
         judged = f", over the whole of its {level_text(level)} interval" if level else ""
         sentences.append(sentence(f"{subject(claim.test)} {_demand(claim.test)}{judged}"))
     if claim.rests_on:
-        sentences.append(f"It rests on {' and '.join(claim.rests_on)}.")
+        sentences.append(f"It rests on {listed(claim.rests_on)}.")
     if claim.has_interval and not claim.primary:
         sentences.append("It is a secondary claim, with no correction for the others.")
     return " ".join(sentences)

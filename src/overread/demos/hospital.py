@@ -29,7 +29,6 @@ claims:
   - id: processes-exams
     says: It gives a result for all but 3% of exams.
     test: {metric: failed_share, at_most: 0.03}
-    analysis: {by: scanner}
     otherwise: The vendor repairs the routing before we go live.
   - id: fit-for-triage
     says: It may reorder the worklist.

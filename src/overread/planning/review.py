@@ -16,6 +16,7 @@ from overread.planning.sampling import draw, weights
 from overread.reporting.csv_files import csv_bytes
 from overread.reporting.formats import plural
 from overread.reporting.owned_files import replace_files
+from overread.stats.validation import dense_codes
 from overread.tables import identifiers
 from overread.tables.cohort import UNKNOWN
 from overread.tables.grouping import grouping
@@ -91,7 +92,8 @@ def review(
     names, stratum = _strata(sheet, flagged, options.by)
     if reads < len(names):
         raise InputError(f"--reads is {reads:,}, but each of the {len(names)} strata needs one.")
-    chosen = draw(flagged, stratum, reads, seed)
+    by_id = sheet.keys.arg_sort().to_numpy().astype(np.int64)
+    chosen = by_id[draw(flagged[by_id], stratum[by_id], min(reads, by_id.size), seed)]
     sources = labels if isinstance(labels, list) else [] if labels is None else [labels]
     drawn = Sheet(sheet.table.take(chosen), sheet.keys.gather(chosen), sheet.ids)
     label = _labels(drawn, sources)
@@ -119,7 +121,7 @@ def review(
 def _exams(
     table: Table, options: Reading, score: str | None, threshold: float | None
 ) -> tuple[Sheet, Bools, list[str]]:
-    """Give each processed exam once, in the order of the ids, and account for the other rows."""
+    """Give each processed exam once, and account for the other rows."""
     usual = identifiers.usual_ids(table)
     column = table.column(score) if score else table.usual("decision") or table.usual("score")
     if column is None or not (options.id or usual):
@@ -138,12 +140,11 @@ def _exams(
         raise InputError(f"Column {column!r} of {table.name} holds no result to sample by.")
     flagged = values[""][~failed] >= (1 if threshold is None else threshold)
     sheet = sheet.without(failed, "not processed")
-    order = sheet.keys.arg_sort().to_numpy()
     account = [
         f"Left out: {plural(len(step.rows), 'row')} ({step.reason})." for step in sheet.steps
     ]
     account.append(f"Exams are known by {listed(ids)}, and flagged by {column!r}.")
-    return Sheet(sheet.table.take(order), sheet.keys.gather(order), ids), flagged[order], account
+    return sheet, flagged, account
 
 
 def _strata(sheet: Sheet, flagged: Bools, by: Sequence[str]) -> tuple[list[str], Ints]:
@@ -152,7 +153,7 @@ def _strata(sheet: Sheet, flagged: Bools, by: Sequence[str]) -> tuple[list[str],
         groups = grouping(sheet.table, "*".join(by), identifiers=sheet.ids)
         names = [f"{name} & {label}" for name in names for label in groups.labels]
         codes = codes * len(groups.labels) + groups.index
-    present, stratum = np.unique(codes, return_inverse=True)
+    present, stratum = dense_codes(codes)
     return [names[code] for code in present], stratum
 
 

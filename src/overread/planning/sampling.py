@@ -4,6 +4,9 @@ import numpy as np
 
 from overread.arrays import Bools, Floats, Ints
 
+# A stream of our own: ids or data that were shuffled with the same small seed must not steer it.
+_STREAM = 0x0CA5E
+
 
 def _ranks(group: Ints, key: Floats) -> Ints:
     """Number the members of each group from 0, in the order of `key`."""
@@ -21,11 +24,14 @@ def draw(flagged: Bools, stratum: Ints, reads: int, seed: int) -> Ints:
     one kind runs out, and within each kind the strata get theirs in proportion to their sizes.
     All exams are put in one queue, so more reads with the same seed keep the earlier ones.
     """
-    luck, shuffle = np.random.default_rng(seed).random((2, stratum.size))
-    place = _ranks(stratum, luck)
-    turn = np.where(place == 0, 0.0, (place + 0.5) / np.bincount(stratum)[stratum])
-    queue = np.lexsort((~flagged, _ranks(flagged.astype(np.int8), turn), place > 0))
-    chosen = queue[:reads]
+    luck, shuffle = np.random.default_rng([seed, _STREAM]).random((2, stratum.size))
+    sizes = np.bincount(stratum)
+    # Only each stratum's luckiest few can be reached, which spares sorting the rest.
+    near = np.flatnonzero(luck * sizes[stratum] < 2 * reads + 100)
+    place = _ranks(stratum[near], luck[near])
+    turn = np.where(place == 0, 0.0, (place + 0.5) / sizes[stratum[near]])
+    queue = np.lexsort((~flagged[near], _ranks(flagged[near].astype(np.int8), turn), place > 0))
+    chosen = near[queue[:reads]]
     return chosen[shuffle[chosen].argsort()]
 
 
