@@ -44,8 +44,20 @@ def is_failure(text: pl.Series) -> pl.Series:
     return text.str.contains(_FAILED).fill_null(False)
 
 
+def results(column: pl.Series, most: int) -> pl.Series:
+    """Give the text of a column's first few cells, without the empty ones and the failures."""
+    sample = column.drop_nulls().head(most)
+    numbers = sample.cast(pl.String).cast(pl.Float64, strict=False)
+    if not numbers.null_count():
+        return sample.cast(pl.String).filter(numbers.is_not_nan())
+    text = as_text(sample)
+    return text.filter(~(is_empty(text) | is_failure(text)))
+
+
 def spelled_numbers(text: pl.Series) -> pl.Series:
     """Read numbers with decimal commas, grouped thousands or a percent sign; null if unreadable."""
+    if (simple := text.cast(pl.Float64, strict=False)).null_count() == text.null_count():
+        return simple
     cell = pl.first()
     plain = (
         cell.str.replace_all("\u2212", "-", literal=True)

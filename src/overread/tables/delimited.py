@@ -14,7 +14,7 @@ from overread.tables.grid import MAX_COLUMNS, Grid, too_many_cells
 from overread.tables.headers import HEAD_ROWS, extent, filled, find_header, numeric_cells
 
 _SEPARATORS = "\t;,|"
-_HEAD_CHARACTERS = 1 << 20
+_HEAD_BYTES = 1 << 20
 # Stands in for the separator of a file with one column.
 _NO_SEPARATOR = "\x1f"
 
@@ -28,19 +28,19 @@ class _Dialect:
     fit: int
 
 
-def read_delimited(text: str, name: str) -> Grid:
-    """Split text into a header and cells, keeping each row's line number."""
-    if "\r" in text and "\n" not in text[:_HEAD_CHARACTERS]:
-        text = text.replace("\r", "\n")
-    lines = list(islice(io.StringIO(text[:_HEAD_CHARACTERS], newline="\n"), HEAD_ROWS))
-    dialect = _choose_dialect(lines, name)
+def read_delimited(content: bytes, name: str) -> Grid:
+    """Split UTF-8 text into a header and cells, keeping each row's line number."""
+    if b"\n" not in content[:_HEAD_BYTES]:
+        content = content.replace(b"\r", b"\n")
+    lines = list(islice(io.BytesIO(content[:_HEAD_BYTES]), HEAD_ROWS))
+    dialect = _choose_dialect([line.decode(errors="ignore") for line in lines], name)
     start = sum(map(len, lines[: dialect.header_end]))
-    body = text[start:].rstrip("\x1a").encode()
-    cells = _cells(body, dialect, name)
+    cells = _cells(content, start, dialect, name)
     rows = np.arange(cells.height, dtype=np.int64) + dialect.header_end + 1
-    if b'"' in body and body.count(b"\n") > cells.height - (not body.endswith(b"\n")):
-        breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
-        rows[1:] += cells.select(breaks).to_series().to_numpy().cumsum(dtype=np.int64)[:-1]
+    breaks = cells.height - (not content.endswith(b"\n"))
+    if content.find(b'"', start) >= 0 and content.count(b"\n", start) > breaks:
+        inside = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+        rows[1:] += cells.select(inside).to_series().to_numpy().cumsum(dtype=np.int64)[:-1]
     return Grid(dialect.header, cells, rows, decimal_comma=dialect.separator == ";")
 
 
@@ -77,13 +77,19 @@ def _dialect(lines: list[str], separator: str) -> _Dialect | None:
     return _Dialect(separator, header, records[at][1], max(map(len, rows[at:])), fit)
 
 
-def _cells(body: bytes, dialect: _Dialect, name: str) -> pl.DataFrame:
-    # Polars takes the width from the first line, so a line of the full width goes first.
-    ruler = dialect.separator.join(map(str, range(dialect.width))).encode() + b"\n"
+def _cells(content: bytes, start: int, dialect: _Dialect, name: str) -> pl.DataFrame:
+    """Read the rows from byte `start` on."""
+    source, skipped = content, dialect.header_end - 1
+    if len(dialect.header) < dialect.width or b'"' in content[:start]:
+        # Polars takes the width from the first line, so a plain line of full width goes first.
+        ruler = dialect.separator.join(map(str, range(dialect.width))).encode()
+        source, skipped = b"\n".join([ruler, memoryview(content)[start:]]), 0
     try:
-        return pl.read_csv(ruler + body, separator=dialect.separator, infer_schema=False)
+        return pl.read_csv(
+            source, separator=dialect.separator, skip_lines=skipped, infer_schema=False
+        )
     except pl.exceptions.PolarsError:
-        return _irregular_cells(body, dialect, name)
+        return _irregular_cells(content[start:], dialect, name)
 
 
 def _irregular_cells(body: bytes, dialect: _Dialect, name: str) -> pl.DataFrame:

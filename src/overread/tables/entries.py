@@ -115,7 +115,7 @@ def wide_truth(sheet: Sheet, options: Reading) -> tuple[Sheet, list[str], str | 
     label = table.column(options.label) if options.label else table.usual("label")
     label = label or table.find("value") or table.find("present")
     if label is None:
-        return sheet, [], None
+        return _listed_findings(sheet)
     finding = varying_column(sheet, "finding", {label, *reserved(sheet, options)})
     if finding is None or (
         options.positive is None and None in map(cells.label_meaning, table.values(label))
@@ -125,6 +125,17 @@ def wide_truth(sheet: Sheet, options: Reading) -> tuple[Sheet, list[str], str | 
     labels[labels == UNKNOWN] = np.nan
     policy = None if options.repeats in ("mean", "max") else options.repeats
     return *widened(sheet, finding, labels, [label], policy), label
+
+
+def _listed_findings(sheet: Sheet) -> tuple[Sheet, list[str], str | None]:
+    """Widen a table that has a row only for each finding that a case has."""
+    finding = sheet.table.usual("finding")
+    if finding is None or not sheet.has_repeats:
+        return sheet, [], None
+    wide, columns = widened(sheet, finding, np.ones(len(sheet.keys)), [], None)
+    frame = wide.table.frame
+    frame = frame.with_columns(frame[column].fill_nan(0) for column in columns)
+    return replace(wide, table=replace(wide.table, frame=frame)), columns, finding
 
 
 def entries(submission: Submission, sheet: Sheet, options: Reading, *, own: bool) -> list[Entry]:

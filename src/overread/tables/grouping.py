@@ -109,7 +109,7 @@ def grouping(
             values, codes, note = _bands(table, column, cuts)
             notes += note
         else:
-            values, codes = categories(table.text(column))
+            values, codes = categories(table.frame[column])
         if not allow_identifiers and (named or len(values) > max(20, len(table) / 2)):
             raise InputError(
                 f"Column {column!r} of {table.name} identifies cases or patients, and subgroup "
@@ -118,7 +118,9 @@ def grouping(
         if MISSING_GROUP not in values:
             values.append(MISSING_GROUP)
         codes = np.where(codes < 0, values.index(MISSING_GROUP), codes)
-        found, index = np.unique(index * len(values) + codes, return_inverse=True)
+        index = index * len(values) + codes
+        present = np.bincount(index) > 0
+        found, index = np.flatnonzero(present), (present.cumsum() - 1)[index]
         if len(found) > MAX_GROUPS:
             raise InputError(
                 f"{spec!r} makes {len(found):,} subgroups; the limit is {MAX_GROUPS}. "
@@ -129,21 +131,24 @@ def grouping(
     return Grouping(tuple(labels), index.astype(np.int32), tuple(notes))
 
 
-def categories(text: pl.Series) -> tuple[list[str], Ints]:
+def categories(column: pl.Series) -> tuple[list[str], Ints]:
     """List a column's values in natural order, and give each row's place there (-1 if empty).
 
     Spellings that differ only in case or separators are one value, under the commonest.
     """
-    counts = text.drop_nulls().alias("value").value_counts()
-    found = counts.sort("count", "value", descending=[True, False])["value"].to_list()
-    keys = [_value_identity(text.name, spelling) for spelling in found]
+    counts = column.drop_nulls().alias("cell").value_counts()
+    counts = counts.with_columns(text=cells.as_text(counts["cell"])).drop_nulls()
+    counts = counts.sort(pl.col("count").sum().over("text"), "text", descending=[True, False])
+    found = counts["text"].to_list()
+    keys = [_value_identity(column.name, spelling) for spelling in found]
     shown = dict(zip(reversed(keys), reversed(found), strict=True))
     shown.update({k: k for k in shown if k.lstrip("-").isdecimal() or k == MISSING_GROUP})
     order = sorted(shown, key=lambda k: (k == MISSING_GROUP, natural(shown[k])))
+    if not order:
+        return [], np.full(len(column), -1, dtype=np.int32)
     place = {k: i for i, k in enumerate(order)}
-    old = pl.Series(found, dtype=pl.String)
     new = pl.Series([place[k] for k in keys], dtype=pl.Int32)
-    codes = text.replace_strict(old, new, default=-1, return_dtype=pl.Int32)
+    codes = column.replace_strict(counts["cell"], new, default=-1, return_dtype=pl.Int32)
     return [shown[k] for k in order], codes.to_numpy()
 
 
@@ -156,6 +161,14 @@ def is_age(column: str) -> bool:
 
 def ages(table: Table, column: str) -> Floats:
     """Read ages in years from `58`, `058Y`, `011M`, `58 years` or `90+`; NaN where empty."""
+    raw = table.frame[table.column(column)]
+    plain = (
+        raw.cast(pl.Float64, strict=False)
+        if raw.dtype == pl.String or raw.dtype.is_numeric()
+        else None
+    )
+    if plain is not None and plain.null_count() == raw.null_count():
+        return plain.to_numpy(writable=True)
     text = table.text(column)
     parts = text.str.extract_groups(_AGE).struct.unnest()
     number = parts["1"].str.replace(",", ".", literal=True).cast(pl.Float64)

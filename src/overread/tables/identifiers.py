@@ -7,6 +7,7 @@ import polars as pl
 
 from overread.arrays import Ints
 from overread.errors import InputError
+from overread.tables.cells import as_text
 from overread.tables.names import USUAL, counted, key, listed
 from overread.tables.options import MatchIds
 from overread.tables.reading import Table
@@ -49,7 +50,9 @@ def shared_id(truth: Table, other: Table, own: Sequence[str] = ()) -> tuple[str,
     ours, theirs = list(own) or usual_ids(truth), usual_ids(other)
     if alike := [column for column in ours if other.find(column)]:
         column = finest(truth, alike)
-        return column, other.column(column)
+        # Where the like-named columns share no value, another of truth's ids may be the one.
+        equal = (c for c in [column, *ours] if _shares_a_value(truth, c, other, column))
+        return next(equal, column) if ours[1:] else column, other.column(column)
     first = other.frame.columns[0]
     for name in [] if own else [other.usual("patient"), first]:
         unnamed = name is None or key(name) in ("column1", "unnamed0")
@@ -68,6 +71,11 @@ def shared_id(truth: Table, other: Table, own: Sequence[str] = ()) -> tuple[str,
         )
     pairs = [(a, b) for a in ours for b in theirs]
     return max(pairs, key=lambda p: _overlap(truth, other, *p)) if pairs[1:] else pairs[0]
+
+
+def _shares_a_value(truth: Table, ours: str, other: Table, theirs: str) -> bool:
+    sample = as_text(other.frame[other.column(theirs)].head(_SAMPLE))
+    return bool(truth.text(ours).is_in(sample.drop_nulls().implode()).any())
 
 
 def _is_worded(table: Table, column: str) -> bool:
@@ -129,9 +137,9 @@ def match(
     if keys.equals(truth.keys):
         return keys, notes
     known = pl.concat([truth.keys, *(s.keys for s in truth.steps if s.keys is not None)])
-    known = known.drop_nulls().unique()
     found = keys.is_in(known.implode())
     if not found.all() and how != "exact" and keys.dtype == pl.String:
+        known = known.drop_nulls().unique()
         if not found.any():
             keys, notes = _match_paths(keys, known, pattern)
         keys, more = _match_loosely(keys, known, how, sheet.table.name, truth.table.name)

@@ -80,7 +80,7 @@ def settled_labels(
     notes = _fill_blanks(values, reference, options, vocabulary)
     if reference.index is not None:
         values[_CLASS] = reference.index
-    if sheet.ids and sheet.keys.n_unique() < len(sheet.keys):
+    if sheet.has_repeats:
         table = sheet.table
         stated = [table.find(n) for n in (options.patient, options.weight) if isinstance(n, str)]
         same = [column for column in (*stated, table.usual("patient")) if column]

@@ -34,7 +34,7 @@ def settle(
     A row with a result takes the place of one with none (all NaN). Rows that disagree in their
     values, or in the columns `same`, are an error unless `policy` says what to do.
     """
-    if not sheet.ids or sheet.keys.n_unique() == len(sheet.keys):
+    if not sheet.has_repeats:
         return sheet, dict(values)
     at = np.flatnonzero(sheet.keys.is_duplicated().to_numpy())
     matrix = np.column_stack([column[at] for column in values.values()]).astype(np.float64)
@@ -110,7 +110,8 @@ def _disagreement(sheet: Sheet, firsts: Ints, seconds: Ints, what: str) -> Input
         if column.n_unique() <= len(part.keys) / 2
         and pl.DataFrame({"a": part.keys, "b": column}).n_unique() == len(part.keys)
     ]
-    fuller = " ".join(f"--id {name!r}" for name in (*sheet.ids, *(completing or ["COL"])[:1]))
+    fuller = " ".join(f"--id {name!r}" for name in (*sheet.ids, *completing[:1]))
+    fuller += "" if completing else " --id COL"
     remedy = f"If they are different cases, name every column that identifies one: {fuller}."
     if what == "results":
         remedy += (

@@ -20,8 +20,7 @@ def read_output(
     table: Table, column: str, scale: str | None, positive: str | None = None
 ) -> Floats:
     """Read scores or decisions by row, NaN where the model gave none, and check a stated scale."""
-    sample = cells.as_text(table.frame[column].drop_nulls().head(200))
-    sample = sample.filter(~(cells.is_empty(sample) | cells.is_failure(sample)))
+    sample = cells.results(table.frame[column], 200)
     worded = cells.spelled_numbers(sample).null_count() * 2 > len(sample)
     if worded or scale == "decision" or (sample.is_empty() and _has_words(table, column)):
         return table.decisions(column, positive=positive)

@@ -1,5 +1,6 @@
 """Which columns of a table are which model's output for which finding."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -10,7 +11,7 @@ import polars as pl
 from overread.errors import InputError
 from overread.tables import cells
 from overread.tables.affixes import declared_scale, parts
-from overread.tables.names import USUAL, key, listed, words
+from overread.tables.names import USUAL, key, listed
 from overread.tables.reading import Table
 from overread.tables.reference import Reference
 from overread.tables.vocabulary import Vocabulary
@@ -103,8 +104,7 @@ class Chooser:
         return self.vocabulary.nearest(parts(column).stem or column, free)
 
     def _text(self, column: str) -> pl.Series:
-        text = cells.as_text(self.table.frame[column].drop_nulls().head(_SAMPLE))
-        return text.filter(~(cells.is_empty(text) | cells.is_failure(text)))
+        return cells.results(self.table.frame[column], _SAMPLE)
 
     def _numbers(self, column: str) -> pl.Series:
         """Give a sample of a column's numbers: none if it mostly holds other things."""
@@ -233,7 +233,7 @@ class Chooser:
         spellings: dict[str, dict[str, str]] = {}
         known = {self.vocabulary.identity(name) for name in self.reference.names}
         for column in columns:
-            pieces = words(column)
+            pieces = re.split(r"[\s_.:/-]+", column)
             splits = [(pieces[:i], pieces[i:]) for i in range(1, len(pieces))]
             for model, rest in [*splits, *((b, a) for a, b in reversed(splits))]:
                 if self.vocabulary.identity(" ".join(rest)) in known:
@@ -290,7 +290,11 @@ class Chooser:
     def _likely(self, columns: Sequence[str], single: bool) -> list[str]:
         """Choose by name, else take the columns of probabilities, else the only candidate."""
         by_key = {key(column): column for column in columns}
-        scores = [by_key[n] for n in USUAL["score"] if n in by_key and self._is_graded(by_key[n])]
+        bare = [key(c) for c in columns if parts(c).role and not parts(c).stem]
+        names = dict.fromkeys([*USUAL["score"], *bare])
+        scores = [
+            by_key[name] for name in names if name in by_key and self._is_graded(by_key[name])
+        ]
         usual = (*USUAL["decision"], *USUAL["score"], *USUAL["label"][:2], "class")
         decisions = [
             by_key[name] for name in usual if name in by_key and by_key[name] not in scores

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -32,6 +33,11 @@ class Sheet:
     keys: pl.Series
     ids: tuple[str, ...] = ()
     steps: tuple[Step, ...] = ()
+
+    @cached_property
+    def has_repeats(self) -> bool:
+        """Whether any id is in more than one row."""
+        return bool(self.ids) and self.keys.n_unique() < len(self.keys)
 
     def take(self, mask: Bools) -> "Sheet":
         """Keep some rows without counting the others, which belong to another sheet."""

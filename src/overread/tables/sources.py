@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from overread.errors import InputError
 from overread.tables.delimited import read_delimited
@@ -57,9 +57,8 @@ def unpacked(content: bytes, name: str) -> bytes:
 
 def decode(content: bytes, name: str) -> str:
     """Turn bytes into text."""
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    match = from_bytes(content, cp_isolation=encodings, preemptive_behaviour=False).best()
-    if match is None or "\0" in (text := str(match)):
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return text
 
@@ -90,9 +89,11 @@ def open_file(source: str | os.PathLike[str]) -> tuple[Grid, str]:
             raise InputError(f"{name} is a damaged Parquet file. Write it again.") from None
     text = decode(content, name)
     del content
-    start = "".join(text[:1000].split())
-    read = _read_json if start.startswith(('{"', '[{"')) else read_delimited
-    return read(text, name), digest.hexdigest()
+    if "".join(text[:1000].split()).startswith(('{"', '[{"')):
+        return _read_json(text, name), digest.hexdigest()
+    content = text.rstrip("\x1a").encode()
+    del text
+    return read_delimited(content, name), digest.hexdigest()
 
 
 def _read_json(text: str, name: str) -> Grid:

@@ -40,7 +40,7 @@ class VocabularyFile(Strict):
 
     @model_validator(mode="after")
     def _one_meaning_each(self) -> Self:
-        meant: dict[str, str] = Field(default_factory=dict)
+        meant: dict[str, str] = {}
         for finding, entry in self.findings.items():
             for name in (finding, *entry.synonyms):
                 if (other := meant.setdefault(key(name), finding)) != finding:

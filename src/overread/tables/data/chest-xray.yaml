@@ -69,6 +69,14 @@ merges:
     - {finding: Infiltration, any_of: [Lung Opacity]}
   fracture:
     - {finding: Fracture, any_of: [Rib Fracture, Clavicle Fracture]}
+  # MedKLIP and MAVL name their outputs by word stems. These are their authors' readings of them.
+  medklip:
+    - {finding: Pleural Thickening, any_of: [thicken]}
+    - {finding: Enlarged Cardiomediastinum, any_of: [enlarge]}
+    - {finding: Support Devices, any_of: [device]}
+    - {finding: Lung Lesion, any_of: [lesion]}
+    - {finding: Pleural Other, any_of: [abnormality]}
+    - {finding: Fibrosis, any_of: [tail_abnorm_obs]}
 
 datasets:
   chexpert: {synonyms: [chex, stanford]}

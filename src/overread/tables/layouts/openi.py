@@ -35,18 +35,26 @@ _QUALIFIED = {
 }
 
 
-def read(path: Path, layout: str, vocabulary: Vocabulary) -> Native:
-    """Give each image its report's major terms, or its automatic ones."""
-    rows: list[tuple[str | None, str, str | None]] = []
-    digest = hashlib.sha256()
+Row = tuple[str | None, str, str | None]
+
+
+def read_rows(path: Path, *, automatic: bool) -> tuple[list[Row], str]:
+    """List each image (None for a report without any) with its report and terms; give a hash."""
+    rows, digest = [], hashlib.sha256()
     for name, content in sorted(_reports(path)):
         digest.update(content)
-        rows += _rows(name, content, automatic=layout == "openi-automatic")
+        rows += _rows(name, content, automatic=automatic)
     if not rows:
         raise InputError(f"{path} holds no OpenI report. Give the archive or folder of XML files.")
+    return rows, digest.hexdigest()
+
+
+def read(path: Path, layout: str, vocabulary: Vocabulary) -> Native:
+    """Give each image its report's major terms, or its automatic ones."""
+    rows, digest = read_rows(path, automatic=layout == "openi-automatic")
     schema = dict.fromkeys(("image_id", "study_id", "labels"), pl.String)
     table = read_table(pl.DataFrame(rows, schema, orient="row"), role="truth")
-    table = replace(table, name=str(path), input=Input("truth", digest.hexdigest(), len(rows)))
+    table = replace(table, name=str(path), input=Input("truth", digest, len(rows)))
     bare = table.frame["image_id"].is_null().to_numpy()
     step = Step("report with no image", table.rows[bare], table.frame["study_id"].filter(bare))
     return Native(
@@ -77,9 +85,7 @@ def _reports(path: Path) -> Iterator[tuple[str, bytes]]:
         raise InputError(f"{path} is not OpenI's archive of reports, or is damaged.") from None
 
 
-def _rows(
-    name: str, content: bytes, *, automatic: bool
-) -> list[tuple[str | None, str, str | None]]:
+def _rows(name: str, content: bytes, *, automatic: bool) -> list[Row]:
     try:
         report = ElementTree.fromstring(content)
     except ElementTree.ParseError as error:
