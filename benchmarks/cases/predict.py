@@ -16,11 +16,11 @@ import overread
 from benchmarks.harness import Case, command
 from overread.threads import thread_map
 
-NETWORK_IMAGES = {"small": 20, "usual": 200, "large": 2000}
+NETWORK_IMAGES = {"small": 10, "usual": 100, "large": 1000}
 TRIVIAL_IMAGES = {"small": 100, "usual": 1000, "large": 10000}
 TRIVIAL = "def score(images):\n    return {'centre': [i[512, 512] for i in images]}\n"
-# More of the loop than this only makes the benchmark longer.
-MOST_PEER_IMAGES = 200
+# Peers take time in proportion to the images, so more than these only make the benchmark longer.
+MOST_DECODED, MOST_LOOPED = 1000, 100
 
 
 def copies(sources: list[Path], folder: Path, count: int) -> list[Path]:
@@ -88,7 +88,7 @@ def cases(size: str, scratch: Path, data: Path) -> Iterator[Case]:
     sources = sorted((data / "cxr-adult/full-size").iterdir())
     try:
         yield from _trivial(sources, TRIVIAL_IMAGES[size], scratch, cache)
-        yield from _dicom(data / "dicom/files", NETWORK_IMAGES[size] // 20)
+        yield from _dicom(data / "dicom/files", NETWORK_IMAGES[size] // 10)
         yield from _densenet(sources, NETWORK_IMAGES[size], scratch, cache)
     finally:
         os.environ["OVERREAD_CACHE"] = before
@@ -97,18 +97,20 @@ def cases(size: str, scratch: Path, data: Path) -> Iterator[Case]:
 def _trivial(sources: list[Path], count: int, scratch: Path, cache: Path) -> Iterator[Case]:
     folder, work = scratch / "many", f"{count:,} PNG files of 1,024 px"
     paths = copies(sources, folder, count)
+    some = paths[:MOST_DECODED]
     (scratch / "trivial.py").write_text(TRIVIAL)
     model = f"{scratch / 'trivial.py'}:score"
 
     def bare() -> object:
-        return thread_map(lambda path: cv2.imread(str(path), cv2.IMREAD_UNCHANGED).shape, paths)
+        return thread_map(lambda path: cv2.imread(str(path), cv2.IMREAD_UNCHANGED).shape, some)
 
     def library() -> object:
         return overread.predict(model, folder)
 
-    peer = ("bare decoding, OpenCV on all cores", bare)
+    peer = ("bare decoding, OpenCV on all cores", bare, count / len(some), count < MOST_DECODED)
     line = command("predict", model, folder, "--out", scratch / "out.csv")
-    yield Case("predict(), trivial model", work, uncached(library, cache), *peer)
+    if count <= MOST_DECODED:
+        yield Case("predict(), trivial model", work, uncached(library, cache), *peer)
     yield Case("overread predict, trivial model", work, uncached(line, cache), *peer)
     yield Case("overread predict, trivial model, all cached", work, line, *peer)
     show = command("preview", "densenet", folder, "--out", scratch / "preview")
@@ -139,7 +141,7 @@ def _densenet(sources: list[Path], count: int, scratch: Path, cache: Path) -> It
     found = overread.predict(card, sources[0].parent).drop("file").to_numpy()
     if (gap := np.abs(found - readme_loop(sources, scratch)).max()) > 1e-4:
         raise RuntimeError(f"The scores differ from torchxrayvision's by {gap}.")
-    some, name = paths[:MOST_PEER_IMAGES], "torchxrayvision's README loop"
+    some, name = paths[:MOST_LOOPED], "torchxrayvision's README loop"
     yield Case(
         "predict(), DenseNet-121",
         work,
@@ -149,6 +151,8 @@ def _densenet(sources: list[Path], count: int, scratch: Path, cache: Path) -> It
         peer_scale=count / len(some),
         warm_up=False,
     )
+    if count > MOST_LOOPED:
+        return
     line = command("predict", card, folder, "--out", scratch / "out.csv")
     script = [sys.executable, "-m", __name__, str(folder), str(scratch)]
     for label, first in (("", False), (", first use", True)):

@@ -135,6 +135,7 @@ class NetworkRunner:
             return None
         if not np.allclose(found, expected, rtol=1e-5, atol=_TOLERANCE):
             return None
+        self._network = None
         with suppress(OSError):
             cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
             with replacing(path) as scratch:

@@ -1,0 +1,3 @@
+extends: resnet18.yaml
+options: {architecture: resnet50}
+weights: resnet50.safetensors
