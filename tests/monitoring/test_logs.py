@@ -136,6 +136,19 @@ def test_a_vendors_flags_with_late_labels_from_a_spreadsheet(simulated, tmp_path
     assert cli(*line, "--recent", 1).status == 0
 
 
+def test_a_date_beside_a_time_of_day_is_found(small):
+    same(run(small.with_columns(date="time", time=pl.lit("14:05"))), run(small))
+
+
+def test_what_could_not_have_alarmed_is_not_called_passed(small):
+    checks = run(small.filter(pl.col("id") % 1_500 == 0).drop("label"), threshold=2).checks
+    assert dict(checks.select("code", "status").rows()) == {
+        "performance-drop": "skipped",
+        "drift": "skipped",
+        "silent-class": "flagged",
+    }
+
+
 def test_small_cells_are_joined_or_withheld(simulated):
     frame = simulated(2, exams=40, weeks=20)
     frame = frame.with_columns(
@@ -168,11 +181,9 @@ def test_small_cells_are_joined_or_withheld(simulated):
         ({"id": pl.col("id") % 100}, {}, "too many for exams sent twice"),
         ({"time": pl.lit("03/04/2024")}, {}, "--date-order dmy"),
         ({"time": pl.lit(None, pl.String)}, {}, "no row with both an id and a time"),
-        (
-            {"time": pl.when(id=5).then(date(1975, 1, 1)).otherwise("time")},
-            {"every": "day"},
-            "limit is 5,000",
-        ),
+        ({"time": pl.when(id=5).then(date(1975, 1, 1)).otherwise("time")}, {}, "row 6.*1975"),
+        ({"time": pl.when(id=5).then(date(2042, 1, 1)).otherwise("time")}, {}, "row 6.*2042"),
+        ({"time": pl.date(2000 + pl.col("id") % 25, 1, 1)}, {"every": "day"}, "limit is 5,000"),
     ],
 )
 def test_bad_input_is_explained(small, change, options, message):

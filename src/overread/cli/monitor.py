@@ -31,9 +31,7 @@ def command(
         Path | None, _option("FILE", "Labels, if they come separately: a table or a folder.")
     ] = None,
     id: options.Id = None,
-    match_ids: Annotated[
-        str | None, _option("exact|loose", "Whether ids that differ in leading zeros are the same.")
-    ] = None,
+    match_ids: options.MatchIds = None,
     patient: options.Patient = None,
     label: options.Label = None,
     positive: options.Positive = None,

@@ -31,7 +31,7 @@ def analyse(
         return alarm.ongoing or not reviewed_until or calendar.last_day(alarm.last) > reviewed_until
 
     open_alarms = [alarm for alarm in alarms if is_open(alarm)]
-    checks = list(verdicts.checks(log, narrator, open_alarms))
+    checks = list(verdicts.checks(log, narrator, watches, open_alarms))
     spans = estimates.spans(calendar, recent)
     dates = {
         name: [day(calendar.first_day(periods[0])), day(calendar.last_day(periods[-1]))]
@@ -44,7 +44,7 @@ def analyse(
         checks=checks_frame(checks),
         tables=frames.tables(log, narrator, watches, open_alarms, policy),
         details={"spans": dates, "methods": _methods(log, len(watches), policy)},
-        notes=(*_label_notes(log, labels), *_gap_notes(log, narrator)),
+        notes=(*_label_notes(log, labels), *_log_notes(log, narrator)),
     )
 
 
@@ -66,8 +66,20 @@ def _label_notes(log: Log, labels: Sequence[Labelled | None]) -> Iterator[str]:
         )
 
 
-def _gap_notes(log: Log, narrator: Narrator) -> Iterator[str]:
-    """Name monitored periods without exams, unless the baseline had such gaps too."""
+def _log_notes(log: Log, narrator: Narrator) -> Iterator[str]:
+    if any(finding.flag is None for finding in log.findings):
+        yield "Give --threshold to chart the alert rate, sensitivity, specificity and PPV too."
+    unsteady = [
+        chart.measure.title
+        for chart in narrator.charts
+        if chart.reference.wobble * chart.pace > 0.5 and chart.measure.kind.directions
+    ]
+    if unsteady:
+        yield (
+            f"The baseline itself varied far more than by chance in: {listed(unsteady, 3)}. Those "
+            "charts allow for it, and so notice less. A steadier baseline would sharpen them."
+        )
+    # Gaps are worth a word only if the baseline had none, as it would at a weekday clinic.
     empty = np.flatnonzero(np.bincount(log.timeline.period) == 0)
     if empty.size and empty[0] >= log.calendar.baseline:
         yield f"The log has no exam in {listed(map(narrator.period, empty.tolist()), 3)}."

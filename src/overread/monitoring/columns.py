@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+import polars as pl
+
 from overread.errors import InputError
 from overread.monitoring.account import Account
 from overread.monitoring.settings import Settings
 from overread.tables import identifiers
 from overread.tables.grouping import holder, spec_columns
-from overread.tables.names import key, listed
+from overread.tables.names import USUAL, key, listed
 from overread.tables.options import Reading
 from overread.tables.reading import Table
 
@@ -32,7 +34,7 @@ class Columns:
 def find_columns(table: Table, late: Table | None, settings: Settings, account: Account) -> Columns:
     """Find each role's column, by option or by its usual name. `late` holds the labels."""
     reading, tables = settings.reading, [t for t in (table, late) if t is not None]
-    time = table.column(settings.time) if settings.time else table.usual("time")
+    time = table.column(settings.time) if settings.time else _usual_time(table)
     if time is None:
         raise InputError(
             f"Cannot tell which column of {table.name} holds each exam's time. Name it with "
@@ -58,6 +60,15 @@ def find_columns(table: Table, late: Table | None, settings: Settings, account: 
     reserved = {t.find(name) for t in tables for name in named}
     reserved |= {t.usual("weight") for t in tables}
     return Columns(time, ids, truth_ids, version, patient, frozenset(filter(None, reserved)))
+
+
+def _usual_time(table: Table) -> str | None:
+    """Take the first column with a time's usual name, passing over bare times of day."""
+    for column in filter(None, map(table.find, USUAL["time"])):
+        sample = table.frame[column].drop_nulls().head(100).cast(pl.String)
+        if not sample.str.contains(r"^\s*(\d\d?:\d\d|\d{6}(\.|$))").any():
+            return column
+    return None
 
 
 def _ids(

@@ -63,7 +63,7 @@ class Log:
     @property
     def failed(self) -> Bools:
         """Mark the exams for which the model gave nothing."""
-        return ~np.logical_or.reduce([finding.answered for finding in self.findings])
+        return ~np.asarray(np.logical_or.reduce([finding.answered for finding in self.findings]))
 
 
 def in_order(log: Log, exam: Array, patient: Array | None) -> Log:

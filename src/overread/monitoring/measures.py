@@ -108,7 +108,9 @@ def unlabelled_measures(log: Log, min_patients: int) -> Iterator[Measure]:
     for spec, groups in log.groups.items():
         if spec != log.version and spec not in log.partial:
             for metric, subject, members in _case_mix(spec, groups, end, min_patients):
-                yield Measure(metric, whole(partial(members.take, groups.index)), subject=subject)
+                yield Measure(
+                    metric, whole(partial(_looked_up, members, groups.index)), subject=subject
+                )
 
 
 _SCORE_READINGS: dict[str, Callable[[Floats], Array]] = {
@@ -137,7 +139,11 @@ def _bins(values: Floats, end: int) -> tuple[Ints, Floats]:
 
 def _read_bins(binned: tuple[Ints, Floats], read: Callable[[Floats], Array]) -> Floats:
     bins, percentiles = binned
-    return np.append(read(percentiles), np.nan).take(bins)
+    return _looked_up(np.append(read(percentiles), np.nan), bins)
+
+
+def _looked_up(values: Array, codes: Ints) -> Array:
+    return values[codes]
 
 
 def _case_mix(

@@ -44,7 +44,7 @@ def read_outputs(
         flag = scores.pop()
     values = {
         column: read_output(
-            table, column, reading.scale or declared_scale(column), reading.positive
+            table, column, settings.scale or declared_scale(column), reading.positive
         )
         for column in scores
     }
@@ -116,7 +116,7 @@ def findings(outputs: Outputs, rows: Ints, settings: Settings) -> list[Finding]:
     """Make the findings of the exams in `rows`, so far without thresholds or labels."""
     values = {column: by_row[rows] for column, by_row in outputs.values.items()}
     flag = values.pop(outputs.flag) if outputs.flag else None
-    scales = {column: settings.reading.scale or declared_scale(column) for column in values}
+    scales = {column: settings.scale or declared_scale(column) for column in values}
     scored = finding_outputs(values, scales)
     if flag is not None and not outputs.classes:
         only = next(iter(scored.values()), as_output(flag, "decision"))

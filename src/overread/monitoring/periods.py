@@ -43,7 +43,7 @@ class Calendar:
         """Give the period of each `datetime64[D]` day."""
         edges = np.array(self.edges, dtype="datetime64[D]").astype(np.int64)
         by_day = np.repeat(np.arange(len(self), dtype=np.int32), np.diff(edges))
-        return by_day[days.view(np.int64) - edges[0]]
+        return np.asarray(by_day[days.view(np.int64) - edges[0]])
 
 
 def cut(first: date, last: date, every: str, baseline_until: date | None) -> Calendar:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from overread.arrays import Array, Ints
+from overread.arrays import Array, Bools, Ints
 from overread.errors import InputError
 from overread.monitoring import outputs as model_outputs
 from overread.monitoring import reference
@@ -141,8 +141,26 @@ def _places(rows: Rows, settings: Settings, account: Account) -> Ints:
     kept = days >= np.datetime64(settings.baseline_from or days.min(), "D")
     if not kept.any():
         raise InputError(f"--baseline-from is {settings.baseline_from}, after the log's last exam.")
+    _refuse_stray_dates(rows, days, kept)
     account.count("log", "before the baseline", int((~kept).sum()))
     return np.where(kept, np.cumsum(kept, dtype=np.int32) - 1, -1)
+
+
+def _refuse_stray_dates(rows: Rows, days: Array, kept: Bools) -> None:
+    """A placeholder such as 1970-01-01, or a mistyped year, would stretch the whole calendar."""
+    number = days.view(np.int64)
+    counts = np.bincount(number[kept])
+    filled = np.flatnonzero(counts)
+    for gap in np.flatnonzero(np.diff(filled) > 366):
+        before = counts[: filled[gap] + 1].sum() / counts.sum()
+        if min(before, 1 - before) < 0.01:
+            stray = int(np.argmax(number == filled[gap + (before > 0.5)]))
+            remedy = "empty it" if before > 0.5 else "pass over it with --baseline-from"
+            raise rows.sheet.table.error(
+                int(rows.exams.row[stray]),
+                f"the date {days[stray]} is over a year from the rest of the log. "
+                f"Correct it, or {remedy}.",
+            )
 
 
 def _linked(labels: Sheet, rows: Rows, place: Ints, settings: Settings, account: Account) -> Linked:

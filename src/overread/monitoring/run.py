@@ -20,7 +20,7 @@ from overread.reporting.folder import check_folder
 from overread.results.provenance import Provenance
 from overread.results.results import Results
 from overread.results.stored import load
-from overread.tables.options import MatchIds, Reading, StatedScale
+from overread.tables.options import MatchIds, Reading, StatedScale, choice
 from overread.tables.vocabulary import Vocabulary, load_vocabulary
 
 Names = str | Sequence[str] | None
@@ -117,6 +117,7 @@ def monitor(
         time=time,
         patient=patient,
         weight=weight,
+        scale=choice(scale),
         flag=flag,
         version=version,
         thresholds=as_thresholds(threshold),

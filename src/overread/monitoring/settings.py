@@ -24,6 +24,7 @@ class Settings:
     time: str | None = None
     patient: str | None = None
     weight: str | None = None
+    scale: str | None = None
     flag: str | None = None
     version: str | None = None
     thresholds: dict[str | None, float] = field(default_factory=dict)

@@ -7,25 +7,39 @@ from overread.monitoring.alarms import Alarm
 from overread.monitoring.charts import Policy, Watch
 from overread.monitoring.log import Finding, Log
 from overread.monitoring.measures import DRIFT, PERFORMANCE
+from overread.monitoring.periods import Calendar
 from overread.monitoring.wording import Narrator, day, is_silent, shown
 from overread.reporting.formats import listed, plural
-from overread.results.check import Check
+from overread.results.check import Check, Status
 from overread.stats import cusum, tallies
 
 _TOLD_IN_FULL = {PERFORMANCE: 2, DRIFT: 3}
 
 
-def checks(log: Log, narrator: Narrator, open_alarms: Sequence[Alarm]) -> Iterator[Check]:
+def checks(
+    log: Log, narrator: Narrator, watches: Sequence[Watch], open_alarms: Sequence[Alarm]
+) -> Iterator[Check]:
     """Give each finding a check on performance and on drift, and the whole log one on drift."""
-    for finding in log.findings:
-        yield _check(PERFORMANCE, finding.name, narrator, open_alarms, _no_performance(finding))
-    for name in dict.fromkeys([None, *(finding.name for finding in log.findings)]):
-        reason = "Drift is judged against a period of the log. Name it with --baseline-until."
-        reason = "The model gave no output in the baseline." if log.timeline.baseline else reason
-        yield _check(DRIFT, name, narrator, open_alarms, reason)
+    no_drift = "Drift is judged against a period of the log. Name it with --baseline-until."
+    no_drift = "The model gave no output in the baseline." if log.timeline.baseline else no_drift
+    reasons = {(PERFORMANCE, one.name): _no_performance(one) for one in log.findings}
+    reasons |= {(DRIFT, name): no_drift for name in (None, *(one.name for one in log.findings))}
+    for (code, name), reason in reasons.items():
+        mine = [
+            watch
+            for watch in watches
+            if (watch.chart.measure.kind.code, watch.chart.measure.finding) == (code, name)
+            and watch.chart.sums[tallies.EXAMS, log.timeline.baseline :].any()
+        ]
+        alarms = [alarm for alarm in open_alarms if any(alarm.chart is w.chart for w in mine)]
+        yield Check(code, *_outcome(narrator, mine, alarms, reason), finding=name)
     for alarm in filter(is_silent, open_alarms):
-        finding_name = alarm.chart.measure.finding
-        yield Check("silent-class", "flagged", narrator.story(alarm), finding=finding_name)
+        name = alarm.chart.measure.finding
+        yield Check("silent-class", "flagged", narrator.story(alarm), finding=name)
+    for finding in log.findings:
+        if finding.flag is not None and not (finding.flag == 1).any():
+            message = "No exam in the whole log is flagged. Check the threshold and the column."
+            yield Check("silent-class", "flagged", message, finding=finding.name)
 
 
 def _no_performance(finding: Finding) -> str:
@@ -37,30 +51,29 @@ def _no_performance(finding: Finding) -> str:
     )
 
 
-def _check(
-    code: str, finding: str | None, narrator: Narrator, open_alarms: Sequence[Alarm], reason: str
-) -> Check:
+def _outcome(
+    narrator: Narrator, watches: Sequence[Watch], alarms: Sequence[Alarm], unwatched: str
+) -> tuple[Status, str]:
     calendar = narrator.calendar
-    charts = [
-        chart
-        for chart in narrator.charts
-        if (chart.measure.kind.code, chart.measure.finding) == (code, finding)
-        and chart.measure.kind.directions
-        and chart.sums[tallies.EXAMS, calendar.baseline :].any()
-    ]
     if calendar.baseline == len(calendar):
-        return Check(
-            code, "skipped", "The log has no exam after the baseline yet.", finding=finding
-        )
-    if not charts:
-        return Check(code, "skipped", reason, finding=finding)
-    alarms = [alarm for alarm in open_alarms if any(alarm.chart is chart for chart in charts)]
+        return "skipped", "The log has no exam after the baseline yet."
+    if not watches:
+        return "skipped", unwatched
     if alarms:
         more = f" {plural(len(alarms) - 1, 'more alarm')} of this kind." * (len(alarms) > 1)
-        return Check(code, "flagged", narrator.what(alarms[0]) + more, finding=finding)
-    last = max(int(chart.sums[tallies.EXAMS].nonzero()[0][-1]) for chart in charts)
-    watched = f"{plural(len(charts), 'chart')}, with data up to {day(calendar.last_day(last))}"
-    return Check(code, "passed", f"No open alarm on {watched}.", finding=finding)
+        return "flagged", narrator.what(alarms[0]) + more
+    if all(_is_blind(calendar, watch) for watch in watches):
+        return (
+            "skipped",
+            "There are too few exams or labels for any change to show, even in a year.",
+        )
+    last = max(int(watch.chart.sums[tallies.EXAMS].nonzero()[0][-1]) for watch in watches)
+    return "passed", f"No open alarm, with data up to {day(calendar.last_day(last))}."
+
+
+def _is_blind(calendar: Calendar, watch: Watch) -> bool:
+    size = calendar.periods_in(1) * watch.chart.pace
+    return math.isnan(cusum.noticeable(watch.chart.reference, size, watch.rule))
 
 
 def summary(
@@ -102,11 +115,9 @@ def _quiet(found: Sequence[Check]) -> Iterator[str]:
         if statuses == {"skipped"}:
             yield f"{name} was not judged. {mine[0].message}"
         elif "flagged" not in statuses:
-            yield (
-                "No drop in performance was found."
-                if code == PERFORMANCE
-                else "No drift was found."
-            )
+            passed = next(check for check in mine if check.status == "passed")
+            nothing = "No drop in performance" if code == PERFORMANCE else "No drift"
+            yield f"{nothing} was found, {passed.message.partition(', ')[2]}"
 
 
 def _extent(log: Log, policy: Policy) -> str:

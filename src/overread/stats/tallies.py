@@ -97,10 +97,10 @@ def tally(timeline: Timeline, value: Floats, weight: Floats | None = None) -> Fl
     sums = np.zeros((timeline.periods, ROWS))
     patient = () if timeline.patient is None else timeline.patient
     _tally(
-        np.require(timeline.period, np.int32, "CW"),
-        np.require(patient, np.int32, "CW"),
-        np.require(value, np.float64, "CW"),
-        np.require(() if weight is None else weight, np.float64, "CW"),
+        np.require(timeline.period, np.int32, ["C", "W"]),
+        np.require(patient, np.int32, ["C", "W"]),
+        np.require(value, np.float64, ["C", "W"]),
+        np.require(() if weight is None else weight, np.float64, ["C", "W"]),
         sums,
     )
     return sums.T

@@ -155,7 +155,8 @@ def _read(
     """Give the times, whether `order` mattered, and a row with a zone and one without, if any."""
     left = pl.DataFrame({"text": text}).with_row_index("row").drop_nulls()
     times = pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
-    depends, zoned = False, {}
+    depends = False
+    zoned: dict[bool, int] = {}
     for _ in range(MOST_SPELLINGS):
         if left.is_empty():
             break

@@ -1,6 +1,7 @@
 """The monitoring report: what changed, its charts, and what the charts could have shown."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 import polars as pl
 
@@ -18,6 +19,11 @@ from overread.reporting.blocks import (
 from overread.reporting.charts import Spec
 from overread.results.results import Results
 
+_TONES: dict[str, Literal["good", "bad", "caution"]] = {
+    "stands": "good",
+    "withdrawn": "bad",
+    "inconclusive": "caution",
+}
 _HEADLINE = ("sensitivity", "specificity", "alert_rate", "failed_share", "score_level")
 _MOST_DRAWN = 6
 _CHART_KEY = (
@@ -43,12 +49,8 @@ def sections(results: Results) -> list[Section]:
 
 def _stop_rule(results: Results) -> Iterator[Block]:
     for verdict in results.details.get("stop_rule", ()):
-        status, text = verdict["status"], verdict["sentence"]
-        if status == "withdrawn":
-            yield Notice("bad", "Withdrawn", verdict["says"], text)
-        else:
-            tone = "good" if status == "stands" else "caution"
-            yield Notice(tone, status.capitalize(), verdict["says"], text)
+        status = verdict["status"]
+        yield Notice(_TONES[status], status.capitalize(), verdict["says"], verdict["sentence"])
 
 
 def _levels(frame: pl.DataFrame, column: str) -> list[str]:
@@ -101,8 +103,8 @@ def _marks(results: Results) -> pl.DataFrame:
     """Gather all that is drawn on the charts, with a column `mark` that says what each row is."""
     tables = results.tables
     levels = tables["charts"].unique("chart", maintain_order=True).select("chart", "baseline")
-    base = tables["periods"].filter(stage="baseline").group_by("stage")
-    base = base.agg(pl.col("start").min(), pl.col("end").max()).drop("stage")
+    base = tables["periods"].filter(stage="baseline")
+    base = base.group_by("stage").agg(pl.col("start").min(), pl.col("end").max()).drop("stage")
     marks = {
         "point": tables["points"].with_columns(pl.selectors.float().round(5)),
         "level": levels,
