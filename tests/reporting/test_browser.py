@@ -71,7 +71,7 @@ def test_the_sliders_give_pythons_numbers(opened, cases, tmp_path):
 def test_menus_lead_to_the_saved_figures(opened, report, study):
     with opened(report) as page:
         board = section(page, "Leaderboard")
-        measure = "Specificity at 90% sensitivity"
+        measure = "Specificity at 90% sensitivity, fixed on north"
         choose(
             page, board, dataset="south", finding="Pneumothorax", subgroup="sex: F", metric=measure
         )

@@ -73,7 +73,7 @@ def _subtitle(results: Results) -> str:
     if results.kind == "evaluation":
         for noun in ("model", "finding", "dataset"):
             names = results.metrics.drop_nulls("finding")[noun].drop_nulls().unique()
-            names = names.filter(names != "all")
+            names = names.filter(~names.is_in(["all", "label"]))
             many = "classes" if noun == "finding" and "confusion" in results.tables else ""
             about += [plural(len(names), noun, many)] if len(names) > 1 else []
             about += names.to_list() if len(names) == 1 and noun != "dataset" else []

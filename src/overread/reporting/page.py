@@ -26,7 +26,7 @@ from overread.reporting.views import filled, headed
 from overread.results.stored import frame_json
 from overread.threads import thread_map
 
-_SCRIPTS = ("charts.js", "sliders.js", "explorer.js", "main.js")
+_SCRIPTS = ("queue.js", "charts.js", "sliders.js", "explorer.js", "main.js")
 _FIGURE = re.compile(rf"[-+<>≥≤\N{{MINUS SIGN}}]?[\d.∞][\d.,%e+-]*( ?[(*†].*| to .*)?|{EMPTY}")
 
 

@@ -1,32 +1,11 @@
-// Draws the Vega-Lite specs. Charts wait in a queue and are drawn one at a time, those on screen
-// first, so that the page answers at once however many it holds.
+// Draws the Vega-Lite specs.
 
 const NARROW = 520;
 const drawn = new Map();
-const waiting = new Set();
-let working = false;
 
 function requestChart(figure, rows) {
   drawn.set(figure, { ...drawn.get(figure), rows });
-  waiting.add(figure);
-  if (!working) drainQueue();
-}
-
-function distanceFromScreen(figure) {
-  const { top, bottom } = figure.getBoundingClientRect();
-  return Math.max(0, top - innerHeight, -bottom);
-}
-
-async function drainQueue() {
-  working = true;
-  document.body.ariaBusy = "true";
-  while (waiting.size) {
-    await new Promise((resume) => setTimeout(resume));
-    const [nearest] = [...waiting].sort((a, b) => distanceFromScreen(a) - distanceFromScreen(b));
-    if (nearest) await drawChart(nearest);
-  }
-  working = false;
-  document.body.ariaBusy = "false";
+  enqueue(figure, () => drawChart(figure));
 }
 
 function fitted(spec, room) {
@@ -42,7 +21,6 @@ function fitted(spec, room) {
 }
 
 async function drawChart(figure) {
-  waiting.delete(figure);
   const state = drawn.get(figure);
   const plot = figure.querySelector(".plot");
   const room = plot.clientWidth || 640;
@@ -54,6 +32,7 @@ async function drawChart(figure) {
   // Holding the height keeps the page from jumping while the chart is replaced.
   plot.style.minHeight = `${plot.offsetHeight}px`;
   state.view?.finalize();
+  state.view = null;
   try {
     const sized = fitted(spec, room);
     // Set after compiling, because Vega-Lite warns needlessly about it on charts with rows.

@@ -71,7 +71,7 @@ async function startExplorer(explorer) {
   const menus = [...explorer.querySelectorAll(".menus select")];
   // What the reader last picked comes back as soon as the other menus allow it again.
   const { picked, followers } = (linked[explorer.dataset.frame] ??= { picked: {}, followers: [] });
-  followers.push(follow);
+  followers.push({ explorer, follow });
 
   async function follow() {
     const choice = {};
@@ -91,7 +91,7 @@ async function startExplorer(explorer) {
   for (const menu of menus) {
     menu.addEventListener("change", () => {
       picked[menu.name] = menu.value;
-      for (const follower of followers) follower();
+      for (const follower of followers) enqueue(follower.explorer, follower.follow);
     });
   }
   await follow();

@@ -15,7 +15,7 @@ let unfolded = [];
 addEventListener("beforeprint", () => {
   unfolded = [...document.querySelectorAll("details:not([open])")];
   for (const fold of unfolded) fold.open = true;
-  for (const figure of [...waiting]) drawChart(figure);
+  for (const place of [...waiting.keys()]) takeWork(place);
 });
 addEventListener("afterprint", () => unfolded.forEach((fold) => (fold.open = false)));
 
@@ -31,5 +31,5 @@ const reading = new IntersectionObserver(
 );
 document.querySelectorAll("section").forEach((section) => reading.observe(section));
 
-await Promise.all([...document.querySelectorAll(".explorer")].map(startExplorer));
+for (const explorer of document.querySelectorAll(".explorer")) enqueue(explorer, () => startExplorer(explorer));
 document.body.dataset.ready = "";

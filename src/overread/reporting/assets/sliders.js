@@ -27,6 +27,12 @@ function shortOf(value, digits, ends) {
 
 const percent = (share) => (Number.isNaN(share) ? "–" : `${shortOf(100 * share, 1, [0, 100])}%`);
 
+function score(value) {
+  const rounded = Number(value?.toPrecision?.(4));
+  if (Number.isNaN(rounded)) return "–";
+  return String(rounded === 1 || Math.abs(rounded) >= 1e4 ? Number(value.toPrecision(10)) : rounded);
+}
+
 function perThousand(share) {
   const amount = 1000 * share;
   return amount >= 9.95 ? Math.round(amount).toLocaleString("en") : shortOf(amount, 1, [0]).replace(/\.0$/, "");
@@ -57,7 +63,7 @@ function setSliders(view, points) {
 
   function show() {
     const now = outcomes(points[at], share);
-    const texts = { threshold: points[at].shown };
+    const texts = { threshold: score(points[at].threshold) };
     for (const name of ["prevalence", "sensitivity", "specificity", "ppv", "npv"]) texts[name] = percent(now[name]);
     const [sick, alerts, wrong, missed] = [share, now.found + now.falseAlerts, now.falseAlerts, now.missed].map(perThousand);
     texts.sentence =

@@ -12,12 +12,15 @@ from overread.reporting.views import offered, table_view
 
 _MENUS = ("dataset", "model")
 _MOST_CLASSES_DRAWN = 40
+_BY_CLASS = ("sensitivity", "specificity", "ppv", "npv", "predicted_share")
 
 
 def section(study: Study) -> Section:
     """Show how cases were sorted into classes."""
     overall = study.whole.filter(finding=ALL_CLASSES)
-    by_class = study.whole.filter(pl.col("prevalence").is_null(), operating_point="argmax")
+    by_class = study.whole.filter(
+        pl.col("prevalence").is_null(), pl.col("metric").is_in(_BY_CLASS), operating_point="argmax"
+    )
     if overall.is_empty() or by_class.is_empty():
         return Section("Classes", ())
     wide, columns = _by_metric(study, overall, _MENUS)

@@ -80,6 +80,7 @@ def _ranking(study: Study) -> Iterator[View]:
     rows = _rounded(
         rows.with_columns(false=1 - pl.col("specificity")), "sensitivity", "false", "ppv"
     )
+    rows = rows.with_columns(pl.col("ppv").backward_fill().over(CELL))
     chance = study.whole.filter(metric="prevalence").group_by(_FINDING)
     chance_level = chance.agg(chance=pl.col("estimate").max().round(4))
     rows = rows.join(chance_level, on=_FINDING, how="left", maintain_order="left")

@@ -6,7 +6,7 @@ import polars as pl
 
 from overread.reporting import charts
 from overread.reporting.blocks import Block, Bullets, Chart, Explorer, Section, Text, View
-from overread.reporting.formats import EVERYONE, with_shown
+from overread.reporting.formats import EMPTY, EVERYONE, with_shown
 from overread.reporting.sections.evaluation_parts.study import (
     POOLED,
     Study,
@@ -35,7 +35,8 @@ def section(study: Study) -> Section:
     if len(study.models) < 2 or study.measures.is_empty():
         return Section("Leaderboard", ())
     board = _board(study)
-    means = _means(study, board)
+    long = _long(board)
+    means = _means(study, long)
     choices = offered(pl.concat([rows.select(_MENUS) for rows in (means, study.measures)]), *_MENUS)
     choices = choices.sort(
         position("dataset", [POOLED, *study.datasets]),
@@ -43,7 +44,7 @@ def section(study: Study) -> Section:
         pl.col("subgroup") != EVERYONE,
         maintain_order=True,
     )
-    views = (_standings(study, board), *_forests(study, means), *_heat_maps(study, means))
+    views = (_standings(study, board, long), *_forests(study, means), *_heat_maps(study, means))
     blocks: list[Block] = [
         Text(
             "Models are ranked on the findings that all of them can score, and on the cases that "
@@ -69,27 +70,30 @@ def _board(study: Study) -> pl.DataFrame:
     )
 
 
-def _mean(board: pl.DataFrame, metric: str) -> pl.DataFrame:
-    column = f"mean_{metric}"
-    return with_shown(
-        board.with_columns(
-            estimate=column,
-            low=f"{column}_low",
-            high=f"{column}_high",
+def _long(board: pl.DataFrame) -> pl.DataFrame:
+    """Give a row for each of the board's means, metric after metric."""
+    parts = (
+        board.select(
+            *("view", "model", "findings", "trained", *_MENUS[:3]),
+            estimate=f"mean_{metric}",
+            low=f"mean_{metric}_low",
+            high=f"mean_{metric}_high",
             metric=pl.lit(metric),
-            operating_point=pl.lit(_MEANS[metric], pl.String),
+            operating_point=pl.lit(point, pl.String),
         )
+        for metric, point in _MEANS.items()
     )
+    return with_shown(pl.concat(parts))
 
 
-def _means(study: Study, board: pl.DataFrame) -> pl.DataFrame:
-    rows = pl.concat(_mean(board, metric) for metric in _MEANS).drop_nulls("estimate")
+def _means(study: Study, long: pl.DataFrame) -> pl.DataFrame:
+    rows = long.drop_nulls("estimate")
     counted = pl.format("{} ({})", "model", "findings")
     label = pl.when(pl.col("view") == "attempted").then(counted).otherwise("model")
     return study.ready(study.with_measure(rows).with_columns(label=label), "label")
 
 
-def _standings(study: Study, board: pl.DataFrame) -> View:
+def _standings(study: Study, board: pl.DataFrame, long: pl.DataFrame) -> View:
     low, high = pl.col("rank_low"), pl.col("rank_high")
     span = (
         pl.when(low == high).then(low.cast(pl.String)).otherwise(pl.format("{} to {}", low, high))
@@ -103,10 +107,7 @@ def _standings(study: Study, board: pl.DataFrame) -> View:
         span=span,
         model=pl.when("trained").then(pl.col("model") + " †").otherwise("model"),
     ).with_columns(
-        pl.when(board[f"mean_{metric}"].is_not_null())
-        .then(_mean(board, metric)["shown"])
-        .alias(metric)
-        for metric in _MEANS
+        long.filter(metric=metric)["shown"].replace(EMPTY, None).alias(metric) for metric in _MEANS
     )
     columns = {
         "Model": "model",

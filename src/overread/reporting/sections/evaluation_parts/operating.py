@@ -5,7 +5,7 @@ import polars as pl
 from overread.reporting import theme
 from overread.reporting.blocks import Chart, Explorer, Section, Sliders, Text, View
 from overread.reporting.charts import Spec
-from overread.reporting.formats import score, written
+from overread.reporting.formats import written
 from overread.reporting.glossary import TERMS
 from overread.reporting.sections.evaluation_parts.study import (
     CELL,
@@ -90,9 +90,10 @@ def curve_points(study: Study, rows: pl.DataFrame) -> pl.DataFrame:
     points = points.join(observed.drop_nulls().unique(CELL), on=CELL).sort(
         *CELL, "specificity", -pl.col("sensitivity")
     )
-    shown = written(points["threshold"], score)
-    return points.with_columns(shown=shown, stated=pl.lit(stated or None, pl.String)).drop(
-        "threshold"
+    threshold = pl.col("threshold")
+    return points.with_columns(
+        threshold=pl.when(threshold.is_finite()).then(threshold),
+        stated=pl.lit(stated or None, pl.String),
     )
 
 
