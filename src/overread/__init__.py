@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from overread.evaluation.pooling import pool as pool
     from overread.evaluation.run import evaluate as evaluate
     from overread.images.reading import read_image as read_image
+    from overread.models.catalogue.listing import catalogue as catalogue
     from overread.models.previewing import preview as preview
     from overread.models.run import predict as predict
     from overread.monitoring.run import monitor as monitor
@@ -41,6 +42,7 @@ _HOMES = {
     "auprc": "stats.ranking",
     "auroc": "stats.ranking",
     "bootstrap": "stats.ranking",
+    "catalogue": "models.catalogue.listing",
     "demo": "demos.run",
     "evaluate": "evaluation.run",
     "load": "results.stored",

@@ -15,6 +15,7 @@ COMMANDS = (
     "pool",
     "predict",
     "preview",
+    "catalogue",
     "audit",
     "claims",
     "plan",

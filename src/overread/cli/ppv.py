@@ -52,7 +52,8 @@ def _possible(found: "AurocRange") -> str:
         )
     return (
         f"An AUROC of {found.auroc:g} does not fix an operating point. At "
-        f"{100 * found.prevalence:g}% prevalence, typically (and at the extremes):\n\n{_table(rows)}"
+        f"{100 * found.prevalence:g}% prevalence, typically (and at the extremes):\n\n"
+        + _table(rows)
     )
 
 

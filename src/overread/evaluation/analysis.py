@@ -25,6 +25,7 @@ from overread.evaluation.subgroups import characteristics
 from overread.evaluation.summary import summarise
 from overread.evaluation.transfer import frozen_thresholds, overlap_checks
 from overread.evaluation.uncertain import policy_rows, resolve
+from overread.results.check import Check
 from overread.results.frames import COMPARISONS, LEADERBOARD, METRICS, checks_frame, conform
 from overread.results.provenance import Provenance
 from overread.results.results import Results
@@ -111,6 +112,25 @@ def _joined(parts: Sequence[Part]) -> dict[str, pl.DataFrame]:
     }
 
 
+def _placed(check: Check) -> Check:
+    """Have a check's message name its dataset."""
+    if check.dataset in (None, POOLED) or str(check.dataset) in check.message:
+        return check
+    return replace(check, message=f"[{check.dataset}] {check.message}")
+
+
+def _notes(datasets: Sequence[Dataset]) -> tuple[str, ...]:
+    """Give each note once, with its datasets unless it holds for them all."""
+    holders: dict[str, list[str]] = defaultdict(list)
+    for dataset in datasets:
+        for note in dataset.cohort.notes:
+            holders[note].append(dataset.name)
+    return tuple(
+        note if len(names) >= len(datasets) else f"{', '.join(names)}: {note}"
+        for note, names in holders.items()
+    )
+
+
 def analyse(cohorts: Sequence[Cohort], settings: Settings, provenance: Provenance) -> Results:
     """Evaluate every model on every cohort."""
     if all(_FROM_REPORTS.search(cohort.label_column or "") for cohort in cohorts):
@@ -134,21 +154,25 @@ def analyse(cohorts: Sequence[Cohort], settings: Settings, provenance: Provenanc
         frames["adjustments"] = adjustments_table(frames["metrics"], comparisons, derived)
     submitted = comparisons.filter(~pl.col("a").is_in(derived)) if derived else comparisons
     leaders = list(leader_notes(frames["leaderboard"], submitted, settings.alpha))
-    patients_known = all(cohort.patient is not None for cohort in cohorts)
-    prefix = "{}: " if len(datasets) > 1 else ""
+    summary = summarise(
+        frames,
+        leaders,
+        settings,
+        patients_known=all(cohort.patient is not None for cohort in cohorts),
+        classes=all(cohort.classes for cohort in cohorts),
+    )
+    checks = chain(*(part.checks for part in parts), gap_checks(comparisons, settings))
+    details = {"leaderboard_notes": leaders, "comparator": settings.comparator}
     return Results(
         "evaluation",
-        summary=tuple(summarise(frames, leaders, settings, patients_known)),
+        summary=tuple(summary),
         metrics=frames["metrics"],
         comparisons=comparisons,
         leaderboard=frames["leaderboard"],
-        checks=checks_frame(
-            chain(*(part.checks for part in parts), gap_checks(comparisons, settings))
-        ),
+        checks=checks_frame(_placed(check) if len(datasets) > 1 else check for check in checks),
         tables={name: one for name, one in frames.items() if name not in (*_STANDARD, *_PRIVATE)},
-        details=describe(datasets, settings, frames)
-        | {"leaderboard_notes": leaders, "comparator": settings.comparator},
-        notes=tuple(prefix.format(d.name) + note for d in datasets for note in d.cohort.notes),
+        details=describe(datasets, settings, frames) | details,
+        notes=_notes(datasets),
         provenance=provenance,
         private={f"{name}.csv": frames[name] for name in _PRIVATE if name in frames},
     )

@@ -65,13 +65,17 @@ def finding_checks(finding: Finding) -> Iterator[Check]:
     """Run each check on every submitted model's output for a finding."""
     cells = [cell for cell in finding.whole if cell.model not in finding.dataset.derived]
     areas = area_figure(finding, cells, "auroc").columns()
+    # The cases, not the model, are at issue, so models with the same cases share one check.
+    same_cases = len(cells) > 1 and len({cell.sample for cell in cells}) == 1
     for cell, (value, low, high, *_) in zip(cells, areas.T, strict=True):
         verdicts = {
-            "constant-output": _constant(cell),
-            "below-chance": _below_chance(cell, value, low, high),
-            "double-sigmoid": _double_sigmoid(cell),
-            "few-positives": _few_positives(cell),
+            ("constant-output", cell.model): _constant(cell),
+            ("below-chance", cell.model): _below_chance(cell, value, low, high),
+            ("double-sigmoid", cell.model): _double_sigmoid(cell),
+            ("few-positives", ""): _few_positives(cell),
         }
-        for code, (status, found) in verdicts.items():
-            message = f"{cell.model}, {finding.name}: {found}"
-            yield Check(code, status, message, finding.dataset.name, cell.model, finding.name)
+        for (code, model), (status, found) in verdicts.items():
+            if model or not same_cases or cell is cells[0]:
+                who = model or (None if same_cases else cell.model)
+                message = f"{', '.join(filter(None, (who, finding.name)))}: {found}"
+                yield Check(code, status, message, finding.dataset.name, who, finding.name)

@@ -10,7 +10,7 @@ import numpy as np
 from overread.arrays import Bools, Ints
 from overread.evaluation.cells import Finding
 from overread.evaluation.contests import Contest
-from overread.evaluation.dataset import WHOLE, Dataset
+from overread.evaluation.dataset import Dataset
 from overread.evaluation.findings import Part, named
 from overread.evaluation.labels import sample_labels
 from overread.evaluation.operating import spot_rows, tables_of

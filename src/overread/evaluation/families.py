@@ -1,12 +1,21 @@
 """Correcting comparisons for multiplicity, and the check on gaps between subgroups."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from overread.evaluation.drops import ALL_MODELS
 from overread.evaluation.settings import POOLED, Settings
-from overread.reporting.formats import interval, metric_name, operating_point_name, p_value, plural
+from overread.reporting.formats import (
+    interval,
+    operating_point_name,
+    p_value,
+    percent,
+    plural,
+    subgroup_name,
+)
 from overread.results.check import Check
 from overread.stats.multiplicity import holm
 
@@ -42,19 +51,26 @@ def found_gaps(comparisons: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     return gaps.sort(pl.col("finding").is_not_null(), "p", maintain_order=True)
 
 
-def gap_sentence(row: dict[str, object]) -> str:
+def gap_sentence(row: dict[str, Any]) -> str:
     """Say which of two groups does worse, and by how much."""
-    value, low, high, p = (
-        float(str(row[name])) for name in ("difference", "low", "high", "p_adjusted")
+    worse, better, size = row["a"], row["b"], [-row[name] for name in ("difference", "high", "low")]
+    if row["difference"] > 0:
+        worse, better, size = better, worse, [row[name] for name in ("difference", "low", "high")]
+    if point := row["operating_point"]:
+        what = f"{row['metric']} at {operating_point_name(point)}"
+        amount = f"{interval(size[0], size[1], size[2], _points)} percentage points"
+    else:
+        what, amount = row["metric"].replace("_", " ").replace("auroc", "AUROC"), interval(*size)
+    who = "Over all models" if row["model"] == ALL_MODELS else row["model"]
+    p = p_value(row["p_adjusted"])
+    return (
+        f"{', '.join(filter(None, (who, row['finding'])))}: {what} is {amount} lower for "
+        f"{subgroup_name(worse)} than for {subgroup_name(better)} (corrected p {p})."
     )
-    worse, better = (row["a"], row["b"]) if value < 0 else (row["b"], row["a"])
-    size = interval(abs(value), *((-high, -low) if value < 0 else (low, high)))
-    metric = "mean AUROC" if row["metric"] == "mean_auroc" else metric_name(str(row["metric"]))
-    metric = metric if metric[1:] != metric[1:].lower() else metric.lower()
-    point = row["operating_point"]
-    at = f" at {operating_point_name(str(point))}" if point else ""
-    who = ", ".join(str(part) for part in (row["model"], row["finding"]) if part)
-    return f"{who}: {metric}{at} is {size} lower for {worse} than for {better} (corrected p {p_value(p)})."
+
+
+def _points(share: float | None) -> str:
+    return percent(share).removesuffix("%")
 
 
 def gap_checks(comparisons: pl.DataFrame, settings: Settings) -> Iterator[Check]:

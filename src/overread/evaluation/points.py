@@ -55,7 +55,7 @@ class OperatingPoint:
         """Whether this dataset's own cases choose the threshold."""
         return not self.is_given and self.chosen_on in (None, dataset)
 
-    def origin(self, dataset: str) -> str:
+    def origin(self, dataset: str = "") -> str:
         """Say where the threshold comes from."""
         if self.is_chosen_on(dataset):
             return "chosen on this data" + ("" if self.confidence else ", so optimistic")

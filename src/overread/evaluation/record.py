@@ -1,12 +1,13 @@
 """What an evaluation records of its inputs and options."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 from overread.evaluation.settings import Settings
 from overread.results.provenance import Provenance
 from overread.tables.cohort import Cohort
+from overread.tables.options import Reading
 
 _TARGETS = ("threshold", "sensitivity", "specificity", "alerts")
 
@@ -29,14 +30,20 @@ def provenance(
         options["chosen_on"] = chosen_on
     options |= {k: list(v) if isinstance(v, tuple) else v for k, v in settings.plain().items()}
     options["ensemble"] = options.pop("ensembles")
+    unstated = {
+        option.name: list(option.default) if isinstance(option.default, tuple) else option.default
+        for option in fields(Reading)
+        if option.name not in options
+    }
     own = {
-        name: {**stated, "uncertain": settings.uncertain[name]} for name, stated in reading.items()
+        name: {**unstated, **stated, "uncertain": settings.uncertain[name]}
+        for name, stated in reading.items()
     }
     for key in dict.fromkeys(key for stated in own.values() for key in stated):
         values = {name: stated.get(key) for name, stated in own.items()}
         first = next(iter(values.values()))
         options[key] = first if all(value == first for value in values.values()) else values
-    if "vocabulary" in options:
+    if options["vocabulary"]:
         options["vocabulary"] = "extended"
     several = len(cohorts) > 1
     inputs = (

@@ -1,164 +1,95 @@
 """The plain sentences that open an evaluation."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
+from overread.evaluation.classes import MAJORITY
 from overread.evaluation.families import found_gaps, gap_sentence
+from overread.evaluation.labels import FEW_PATIENTS
+from overread.evaluation.sentences import Row, in_full, in_ranges, shown, shown_share
 from overread.evaluation.settings import Settings
-from overread.reporting.formats import (
-    count,
-    interval,
-    listed,
-    operating_point_name,
-    percent,
-    plural,
-    rate,
-)
+from overread.reporting.formats import count, listed, percent, plural, subgroup_name
 from overread.stats.prevalence import ASSUMPTION
-
-Row = dict[str, Any]
 
 # Up to this many models and findings are described one by one.
 _MOST_DESCRIBED = 3
+_WHOLE = pl.col("subgroup") == "all"
+_KNOWN = pl.col("estimate").is_not_null()
 
 
-def _shown(row: Row, share: bool = False) -> str:
-    numbers = row["estimate"], row["low"], row["high"]
-    return interval(*numbers, percent) if share else interval(*numbers)
-
-
-def _scope(metrics: pl.DataFrame, people: pl.DataFrame, patients_known: bool) -> str:
-    whole = people.filter(subgroup="all")
-    cases = plural(int(whole["n"].sum()), "case")
+def _scope(frames: Mapping[str, pl.DataFrame], patients_known: bool, classes: bool) -> str:
+    people = frames["characteristics"].filter(_WHOLE)
+    cases = plural(int(people["n"].sum()), "case")
     if patients_known:
-        cases += f" from {plural(int(whole['patients'].sum()), 'patient')}"
-    where = f" in {plural(whole.height, 'dataset')}" if whole.height > 1 else ""
-    scored = metrics.filter(pl.col("finding").is_not_null())
-    models, findings = scored["model"].n_unique(), scored["finding"].n_unique()
-    noun = ("class", "classes") if "balanced_accuracy" in metrics["metric"] else ("finding",)
-    what = f" and {plural(findings, *noun)}" if findings > 1 else ""
-    return f"{plural(models, 'model')}{what} {'was' if models == findings == 1 else 'were'} evaluated on {cases}{where}."
+        cases += f" from {plural(int(people['patients'].sum()), 'patient')}"
+    if people.height > 1:
+        cases += f" in {plural(people.height, 'dataset')}"
+    models, findings = (frames["coverage"][name].n_unique() for name in ("model", "finding"))
+    what = plural(findings, *(("class", "classes") if classes else ("finding",)))
+    subject = f"{plural(models, 'model')} {'was' if models == 1 else 'were'} evaluated"
+    return f"{subject}{f' for {what}' * (findings > 1)} on {cases}."
 
 
-def _counts(found: dict[str, Row], period: str = "1000") -> str:
-    alerts, false, missed = (
-        rate(found[f"{name}_per_{period}"]["estimate"])
-        for name in ("alerts", "false_alerts", "misses")
-    )
-    return f"{alerts} alerts, {false} of them false; {missed} missed"
+def _name(row: Row, metrics: pl.DataFrame) -> str:
+    return str(row["model"]) + f" in {row['dataset']}" * (metrics["dataset"].n_unique() > 1)
 
 
-def _point_sentences(rows: pl.DataFrame, settings: Settings) -> Iterator[str]:
-    """Describe one operating point of one model and finding, at each prevalence."""
-    names = (
-        ("positive percent agreement", "negative percent agreement")
-        if settings.comparator
-        else ("sensitivity", "specificity")
-    )
-    for (prevalence,), own in rows.group_by("prevalence", maintain_order=True):
-        found = {row["metric"]: row for row in own.iter_rows(named=True)}
-        first = found["alerts_per_1000"]
-        point = operating_point_name(first["operating_point"])
-        if first["estimate"] is None:
-            yield from [] if prevalence else [f"At {point}, {first['note']}."]
-            continue
-        if prevalence:
-            ppv, npv = (_shown(found[name], share=True) for name in ("ppv", "npv"))
-            lead = f"At {100 * prevalence:g}% prevalence that gives PPV {ppv} and NPV {npv}."
-        else:
-            rates = [
-                f"{name} is {_shown(row, share=True) if row['estimate'] is not None else 'undefined'}"
-                for name, row in zip(
-                    names, (found["sensitivity"], found["specificity"]), strict=True
-                )
-            ]
-            chosen = (
-                " (chosen on this data, so optimistic)"
-                if "optimistic" in (first["note"] or "")
-                else ""
-            )
-            lead = f"At {point}{chosen}, {listed(rates)}."
-        week = f" A week: {_counts(found, 'week')}." if settings.per_week else ""
-        yield f"{lead} Of 1,000 cases: {_counts(found)}.{week}"
+def _accuracies(metrics: pl.DataFrame) -> Iterator[str]:
+    overall = metrics.filter(pl.col("finding").is_null(), _KNOWN, _WHOLE)
+    best = overall.filter(metric="balanced_accuracy").sort("estimate", descending=True)
+    for row in best.head(_MOST_DESCRIBED).iter_rows(named=True):
+        own = overall.filter(dataset=row["dataset"], model=row["model"])
+        found = {other["metric"]: other for other in own.iter_rows(named=True)}
+        baseline = overall.filter(dataset=row["dataset"], model=MAJORITY)["estimate"][0]
+        macro = f" and mean AUROC {shown(found['auroc'])}" if "auroc" in found else ""
+        yield (
+            f"{_name(row, metrics)} picks the labelled class in {shown_share(found['accuracy'])} "
+            f"of cases, against {percent(baseline)} for always picking the commonest. Averaged "
+            f"over classes it is {shown_share(row)}{macro}."
+        )
 
 
-def _one_by_one(whole: pl.DataFrame, settings: Settings) -> Iterator[str]:
-    several = whole["dataset"].n_unique() > 1
-    for (dataset, model, finding), own in whole.group_by(
-        "dataset", "model", "finding", maintain_order=True
-    ):
-        area = own.filter(metric="auroc").row(0, named=True)
-        who = f"{model}, {finding}" + (f", {dataset}" if several else "")
-        if area["estimate"] is None:
-            yield f"{who}: there is no AUROC, as {area['note']}."
-        else:
-            average, chance = (
-                own.filter(metric=m).row(0, named=True) for m in ("auprc", "auprc_chance")
-            )
-            caution = f" ({area['note'].replace('rests', 'this rests')})" if area["note"] else ""
-            yield (
-                f"{who}: AUROC {_shown(area)}; AUPRC {_shown(average)}, where chance gives "
-                f"{chance['estimate']:.3f}{caution}."
-            )
-        points = own.filter(pl.col("operating_point").is_not_null())
-        for _, rows in points.group_by("operating_point", maintain_order=True):
-            yield from _point_sentences(rows, settings)
-
-
-def _ranges(whole: pl.DataFrame, model: str, settings: Settings) -> Iterator[str]:
-    """Describe one model by its best and worst findings."""
-    own = whole.filter(pl.col("estimate").is_not_null(), model=model)
-    several = whole["dataset"].n_unique() > 1
-
-    def ends(rows: pl.DataFrame) -> list[tuple[Row, str]]:
-        ordered = rows.sort("estimate", maintain_order=True)
-        pair = [ordered.row(place, named=True) for place in (0, -1)]
-        return [
-            (row, row["finding"] + (f" in {row['dataset']}" if several else "")) for row in pair
+def _failures(metrics: pl.DataFrame) -> Iterator[str]:
+    failed = metrics.filter(pl.col("positives") > 0, metric="failed_share")
+    worst = failed.filter(_WHOLE).sort("estimate", descending=True).head(_MOST_DESCRIBED)
+    for row in worst.iter_rows(named=True):
+        own = failed.filter(pl.col("low") > row["high"], dataset=row["dataset"], model=row["model"])
+        gathered = [
+            f" They gather in {subgroup_name(part['subgroup'])}, at {shown_share(part)}."
+            for part in own.sort("low").tail(1).iter_rows(named=True)
         ]
-
-    if (areas := own.filter(metric="auroc")).height > 1:
-        (low, worst), (high, best) = ends(areas)
-        yield f"For {model}, AUROC runs from {_shown(low)} on {worst} to {_shown(high)} on {best}."
-    alarms = own.filter(metric="false_alerts_per_1000")
-    if settings.prevalence:
-        alarms = alarms.filter(prevalence=settings.prevalence[0])
-    for (point,), rows in alarms.group_by("operating_point", maintain_order=True):
-        if rows.height > 1 and not point.startswith(("specificity", "argmax")):
-            (low, best), (high, worst) = ends(rows)
-            mix = f" and {100 * low['prevalence']:g}% prevalence" if low["prevalence"] else ""
-            yield (
-                f"At {operating_point_name(point)}{mix}, {model} raises from {rate(low['estimate'])} "
-                f"false alerts per 1,000 cases on {best} to {rate(high['estimate'])} on {worst}."
-            )
+        yield (
+            f"{_name(row, metrics)} gave no answer for {count(row['positives'])} of "
+            f"{plural(row['n'], 'exam')}, {shown_share(row)}; these are in no other figure."
+            + "".join(gathered)
+        )
 
 
-def _overall(metrics: pl.DataFrame) -> Iterator[str]:
-    """Describe figures that belong to no one finding: accuracy over classes, and failed exams."""
-    rows = metrics.filter(
-        pl.col("finding").is_null(), pl.col("estimate").is_not_null(), subgroup="all"
-    )
-    found = {
-        (row["dataset"], row["model"], row["metric"]): row for row in rows.iter_rows(named=True)
-    }
-    where = " in {}" if rows["dataset"].n_unique() > 1 else ""
-    for (dataset, model, metric), row in list(found.items())[:24]:
-        if metric == "balanced_accuracy":
-            accuracy, baseline = (found[dataset, name, "accuracy"] for name in (model, "majority"))
-            macro = found.get((dataset, model, "auroc"))
-            yield (
-                f"{model}{where.format(dataset)} picks the right class in {_shown(accuracy, share=True)} "
-                f"of cases, against {percent(baseline['estimate'])} for always picking the commonest. "
-                f"Balanced accuracy is {_shown(row, share=True)}"
-                + (f" and mean AUROC {_shown(macro)}." if macro else ".")
-            )
-        elif metric == "failed_share" and row["positives"]:
-            yield (
-                f"{model}{where.format(dataset)} gave no answer for {count(row['positives'])} of "
-                f"{plural(row['n'], 'exam')}, {_shown(row, share=True)}. They are in no other figure."
-            )
+def _findings(frames: Mapping[str, pl.DataFrame], settings: Settings) -> Iterator[str]:
+    """Describe everything where there is little, and otherwise the leading model."""
+    whole = frames["metrics"].filter(pl.col("finding").is_not_null(), _WHOLE)
+    curves = whole.filter(metric="auroc")
+    if curves.height > _MOST_DESCRIBED:
+        board = frames["leaderboard"]
+        whole = whole.filter(model=(board if board.height else curves)["model"][0])
+    few = whole.filter(metric="auroc").height <= _MOST_DESCRIBED
+    if few and not ("kappa" in frames["metrics"]["metric"] and whole["finding"].n_unique() > 1):
+        yield from in_full(whole, settings)
+    elif whole.height:
+        yield from in_ranges(whole.filter(model=whole["model"][0]), settings)
+
+
+def _subgroups(frames: Mapping[str, pl.DataFrame], settings: Settings) -> Iterator[str]:
+    if (gaps := found_gaps(frames["comparisons"], settings)).height:
+        others = f" {plural(gaps.height - 1, 'other gap')} also survived correction."
+        yield gap_sentence(gaps.row(0, named=True)) + others * (gaps.height > 1)
+    areas = frames["metrics"].filter(~_WHOLE, _KNOWN, metric="auroc")
+    if thin := areas.filter(pl.col("note").str.contains("rests on")).height:
+        yield (
+            f"{thin:,} of the {plural(areas.height, 'AUROC')} in subgroups rest on fewer than "
+            f"{FEW_PATIENTS} patients with one outcome; each says how few."
+        )
 
 
 def _uncertain(table: pl.DataFrame | None) -> Iterator[str]:
@@ -167,47 +98,29 @@ def _uncertain(table: pl.DataFrame | None) -> Iterator[str]:
     swing = (pl.col("auroc").max() - pl.col("auroc").min()).over("dataset", "model", "finding")
     most = table.sort(swing, descending=True, nulls_last=True, maintain_order=True).head(3)
     words = {"drop": "left out", "positive": "as positive", "negative": "as negative"}
-    areas = [
-        f"{area:.3f} {words[policy]}"
-        for policy, area in most.select("policy", "auroc").drop_nulls().rows()
-    ]
-    yield f"Uncertain labels matter most for {most['model'][0]}, {most['finding'][0]}: AUROC is {listed(areas)}."
+    known = most.select("policy", "auroc").drop_nulls().rows()
+    areas = listed(f"{area:.3f} with them {words[policy]}" for policy, area in known)
+    who = f"{most['model'][0]}, {most['finding'][0]}"
+    yield f"Uncertain labels matter most for {who}: AUROC is {areas}."
 
 
 def summarise(
-    frames: dict[str, pl.DataFrame],
+    frames: Mapping[str, pl.DataFrame],
     leaders: Sequence[str],
     settings: Settings,
+    *,
     patients_known: bool,
+    classes: bool,
 ) -> Iterator[str]:
     """Give the answer in words, the most important first."""
-    metrics, board = frames["metrics"], frames["leaderboard"]
-    yield _scope(metrics, frames["characteristics"], patients_known)
+    yield _scope(frames, patients_known, classes)
     if settings.comparator:
-        yield "The labels are a comparator and no reference standard, so these figures show agreement."
+        yield "The labels are a comparator, not a reference standard: the figures show agreement."
     yield from leaders
-    yield from _overall(metrics)
-    whole = metrics.filter(pl.col("finding").is_not_null(), subgroup="all")
-    if (
-        whole.select("dataset", "model", "finding").n_unique() <= _MOST_DESCRIBED
-        and "kappa" not in metrics["metric"]
-        or whole["finding"].n_unique() == whole["model"].n_unique() == 1
-    ):
-        yield from _one_by_one(whole, settings)
-    elif whole.height:
-        leader = board["model"][0] if board.height else whole["model"][0]
-        own = whole.filter(model=leader)
-        one = own.select("dataset", "finding").n_unique() == 1
-        yield from _one_by_one(own, settings) if one else _ranges(whole, leader, settings)
-    gaps = found_gaps(frames["comparisons"], settings)
-    if gaps.height:
-        more = (
-            f" {plural(gaps.height - 1, 'other gap')} between subgroups also survived correction."
-        )
-        sentence = gap_sentence(gaps.row(0, named=True))
-        yield sentence.replace("all models:", "Over all models,") + (
-            more if gaps.height > 1 else ""
-        )
+    yield from _accuracies(frames["metrics"])
+    yield from _findings(frames, settings)
+    yield from _failures(frames["metrics"])
+    yield from _subgroups(frames, settings)
     yield from _uncertain(frames.get("uncertain"))
     if settings.prevalence:
         yield ASSUMPTION

@@ -23,10 +23,22 @@ _EDGES = tuple(
 )
 _MOST_COPIES = 16
 
-compiled = njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+# Where each row of lanes starts in a walk's running sums. The first four are what it gives.
+_TP, _FP, _WRONG, _PRECISE, _OLD_TP, _OLD_FP, _SEEN, _TIED, RUN_SIZE = range(0, 9 * LANES, LANES)
+_STEPS_A_CARRY = 32
+_HALF, _TINY = np.float32(0.5), np.float32(1e-30)
+
+# A block's counts, with a last row of zeros; and each sorted case's patient and weight, if any.
+Cases = tuple[Array, Array, Array]
+
+# No kernel allocates, so none needs reference counts, which would cost more than a short run.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+compiled = njit(cache=True, nogil=True, **_OPTIONS)
+_inner = njit(no_cpython_wrapper=True, **_OPTIONS)
+_inlined = njit(inline="always", **_OPTIONS)
 
 
-@compiled
+@_inner
 def _random_bits(counter: np.uint64) -> np.uint64:
     """SplitMix64 (Steele, Lea and Flood 2014) at a position of its stream."""
     bits = counter * np.uint64(0x9E3779B97F4A7C15)
@@ -42,7 +54,7 @@ def draw(counts: Array, start: np.uint64, words: Array, quarters: Array, totals:
     Independent Poisson counts are multinomial given their total. Adding or removing draws at
     random until the total is right keeps them so, and avoids a scattered write for every draw.
     """
-    patients = counts.shape[0]
+    patients = counts.shape[0] - 1
     for patient in range(patients):
         for word in range(LANES // 4):
             words[word] = _random_bits(start + np.uint64(word))
@@ -68,66 +80,79 @@ def draw(counts: Array, start: np.uint64, words: Array, quarters: Array, totals:
                 excess -= 1
 
 
-@compiled
-def _gather(run: Array, counts: Array, units: Array, weights: Array, start: int, stop: int) -> None:
-    """Set `run` to the resampled weight of the cases from `start` to `stop`."""
-    for lane in range(LANES):
-        run[lane] = 0
-    if weights.size:
+@_inner
+def _unit(units: Array, case: int, stop: int, nobody: int) -> np.uint32:
+    return units[case] if case < stop else np.uint32(nobody)
+
+
+@_inner
+def _gather(run: Array, at: int, cases: Cases, small: Array, start: int, stop: int) -> None:
+    """Add the resampled weight of the cases from `start` to `stop` to the lanes `at` in `run`."""
+    counts, units, weights = cases
+    if weights.size or stop - start == 1:
         for case in range(start, stop):
-            unit, weight = units[case], weights[case]
+            unit, weight = units[case], weights[case] if weights.size else np.float32(1)
             for lane in range(LANES):
-                run[lane] += weight * np.float32(counts[unit, lane])
+                run[np.uint64(at) + np.uint64(lane)] += weight * np.float32(counts[unit, lane])
         return
-    while start + 4 <= stop:
-        a, b, c, d = units[start], units[start + 1], units[start + 2], units[start + 3]
+    # Eight counts add up within a byte, and bytes add four times as fast as floats.
+    nobody = counts.shape[0] - 1
+    for case in range(start, stop, 8):
+        a, b = units[case], _unit(units, case + 1, stop, nobody)
+        c, d = _unit(units, case + 2, stop, nobody), _unit(units, case + 3, stop, nobody)
+        e, f = _unit(units, case + 4, stop, nobody), _unit(units, case + 5, stop, nobody)
+        g, h = _unit(units, case + 6, stop, nobody), _unit(units, case + 7, stop, nobody)
         for lane in range(LANES):
             four = counts[a, lane] + counts[b, lane] + counts[c, lane] + counts[d, lane]
-            run[lane] += np.float32(np.uint8(four))
-        start += 4
-    for case in range(start, stop):
-        unit = units[case]
+            small[lane] = (
+                four + counts[e, lane] + counts[f, lane] + counts[g, lane] + counts[h, lane]
+            )
         for lane in range(LANES):
-            run[lane] += np.float32(counts[unit, lane])
+            run[np.uint64(at) + np.uint64(lane)] += np.float32(small[lane])
 
 
-@compiled
-def walk(
-    counts: Array,
-    units: Array,
-    weights: Array,
-    steps: Array,
-    runs: Array,
-    sums: Array,
-    trail: Array,
-) -> None:
+@_inlined
+def _walk(cases: Cases, steps: Array, run: Array, small: Array, sums: Array, trail: Array) -> None:
     """Walk down one curve in every resample of a block.
 
-    `steps` has a row for each step, and one at each end: where its negatives above, its tied
-    negatives and its positives end in `units`. `sums` ends as the positives' weight, the
+    `steps` has a row for each step, and one at each end: where its positives, its negatives
+    above and its tied negatives end among the cases. `sums` ends as the positives' weight, the
     negatives' weight, the weight of wrongly ordered pairs and the summed precision. `trail`, if
     it has room, gets the true and false positives at each step.
     """
-    above, tied, gained = runs[0], runs[1], runs[2]
-    tp, fp, wrong, precise = sums[0], sums[1], sums[2], sums[3]
-    for lane in range(LANES):
-        tp[lane] = fp[lane] = wrong[lane] = precise[lane] = 0.0
-    for step in range(1, steps.shape[0]):
-        _gather(above, counts, units, weights, steps[step - 1, 1], steps[step, 0])
-        _gather(tied, counts, units, weights, steps[step, 0], steps[step, 1])
-        _gather(gained, counts, units, weights, steps[step - 1, 2], steps[step, 2])
-        for lane in range(LANES):
-            before = fp[lane] + above[lane]
-            wrong[lane] += gained[lane] * (before + 0.5 * tied[lane])
-            fp[lane] = before + tied[lane]
-        for lane in range(LANES):
-            tp[lane] += gained[lane]
-            flagged = np.float32(tp[lane] + fp[lane]) + np.float32(1e-30)
-            precise[lane] += gained[lane] * (np.float32(tp[lane]) / flagged)
-        if trail.shape[0]:
+    last = steps.shape[0] - 1
+    for lane in range(RUN_SIZE):
+        run[lane] = 0
+    for step in range(1, last + 1):
+        # The positives, the negatives above them, and the negatives tied with them.
+        for part in range(3):
+            start = steps[step, 1] if part == 2 else steps[step - 1, 2 * part]
+            if start < steps[step, part]:
+                _gather(
+                    run, _TIED if part == 2 else part * _FP, cases, small, start, steps[step, part]
+                )
+        if steps[step, 1] < steps[step, 2]:
             for lane in range(LANES):
-                trail[step, 0, lane] = tp[lane]
-                trail[step, 1, lane] = fp[lane]
+                gained, tied = run[_TP + lane] - run[_SEEN + lane], run[_TIED + lane]
+                run[_WRONG + lane] -= gained * tied * _HALF
+                run[_FP + lane] += tied
+                run[_TIED + lane] = 0
+        row = step if trail.shape[0] > 1 else 0
+        for lane in range(LANES):
+            gained = run[_TP + lane] - run[_SEEN + lane]
+            run[_SEEN + lane] = run[_TP + lane]
+            tp, fp = run[_OLD_TP + lane] + run[_TP + lane], run[_OLD_FP + lane] + run[_FP + lane]
+            run[_WRONG + lane] += gained * fp
+            run[_PRECISE + lane] += gained * tp / (tp + fp + _TINY)
+            trail[row, 0, lane], trail[row, 1, lane] = tp, fp
+        # Single precision is twice as fast, and its rounding has no time to build up.
+        if step % _STEPS_A_CARRY == 0 or step == last:
+            for lane in range(4 * LANES):
+                sums[lane] += run[lane]
+                run[lane] = 0
+            for lane in range(LANES):
+                run[_OLD_TP + lane], run[_OLD_FP + lane] = sums[_TP + lane], sums[_FP + lane]
+                run[_SEEN + lane] = 0
 
 
 @compiled
@@ -168,14 +193,13 @@ def choose(trail: Array, last: int, lane: int, rule: int, target: float) -> int:
 
 @compiled
 def walk_all(
-    counts: Array,
-    units: Array,
-    weights: Array,
+    cases: Cases,
     steps: Array,
     starts: Array,
     rules: Array,
     targets: Array,
-    runs: Array,
+    run: Array,
+    small: Array,
     trail: Array,
     sums: Array,
     points: Array,
@@ -183,7 +207,7 @@ def walk_all(
     """Walk every curve, and choose each rule's operating point afresh in every resample."""
     for curve in range(starts.size - 1):
         own = steps[starts[curve] : starts[curve + 1]]
-        walk(counts, units, weights, own, runs, sums[curve], trail)
+        _walk(cases, own, run, small, sums[curve], trail)
         for rule in range(rules.size):
             for lane in range(LANES):
                 step = choose(trail, own.shape[0] - 1, lane, rules[rule], targets[curve, rule])

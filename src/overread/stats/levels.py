@@ -11,8 +11,8 @@ from overread.stats.intervals import normal_quantile, t_quantile, wilson_interva
 from overread.stats.proportions import exact_interval
 
 _SHARES = frozenset(
-    "auroc auprc partial_auroc sensitivity specificity ppv npv accuracy balanced_accuracy "
-    "mean_auroc mean_auprc prevalence predicted_share failed_share brier".split()
+    "auroc auprc partial_auroc mean_auroc mean_auprc sensitivity specificity ppv npv accuracy "
+    "balanced_accuracy prevalence predicted_share failed_share brier".split()
 )
 
 

@@ -1,7 +1,6 @@
 """Logistic regression with few terms, for calibration and stacking."""
 
 import numpy as np
-from scipy.special import expit
 
 from overread.arrays import Bools, Floats
 
@@ -27,7 +26,8 @@ def fit_logistic(
     coefficients = np.zeros(len(terms))
     coefficients[0] = np.log(mean / (1 - mean)) - np.mean(offset)
     for _ in range(60):
-        fitted = expit(np.einsum("t,tn->n", coefficients, terms) + offset)
+        odds = np.einsum("t,tn->n", coefficients, terms) + offset
+        fitted = 1 / (1 + np.exp(np.minimum(-odds, 700)))
         residual = weights * (outcome - fitted)
         information = np.einsum("sn,tn->st", terms * (weights * fitted * (1 - fitted)), terms)
         try:

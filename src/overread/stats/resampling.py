@@ -31,9 +31,13 @@ class Resampler:
             raise InputError(f"The seed is {self.seed}, but must be 0 or more.")
 
     def counts(self, block: int) -> Array:
-        """Draw one block. Each has its own random stream, so threads change nothing."""
+        """Draw one block, with a row of zeros after the last patient's.
+
+        Each block has its own random stream, so threads change nothing.
+        """
         start = np.random.SeedSequence((self.seed, self.stream, block)).generate_state(1, np.uint64)
-        counts = np.empty((self.patients, LANES), dtype=np.uint8)
+        counts = np.empty((self.patients + 1, LANES), dtype=np.uint8)
+        counts[-1] = 0
         words = np.empty(LANES // 4, dtype=np.uint64)
         kernels.draw(counts, start[0], words, words.view(np.uint16), np.zeros(LANES, np.int32))
         return counts
@@ -67,9 +71,9 @@ def _steps(curve: Curve, offset: int) -> Ints:
     """Lay out a curve's steps for cases stored from `offset`, the negatives first."""
     negatives, positives = curve.negative.key.size, curve.positive.key.size
     steps = np.empty((curve.thresholds.size + 2, 3), dtype=np.int64)
-    steps[0], steps[-1] = (0, 0, negatives), (negatives, negatives, negatives + positives)
-    steps[1:-1, 0], steps[1:-1, 1] = curve.negative_above, curve.negative_ends
-    steps[1:-1, 2] = curve.positive_ends + negatives
+    steps[0], steps[-1] = (negatives, 0, 0), (negatives + positives, negatives, negatives)
+    steps[1:-1, 0] = curve.positive_ends + negatives
+    steps[1:-1, 1], steps[1:-1, 2] = curve.negative_above, curve.negative_ends
     return steps + offset
 
 
@@ -96,17 +100,17 @@ def resample_curves(
     offsets = np.cumsum([0, *(curve.sample.size for curve in curves)])
     tables = [_steps(curve, offset) for curve, offset in zip(curves, offsets, strict=False)]
     starts = np.cumsum([0, *map(len, tables)], dtype=np.int64)
-    plan = drawn, weights, np.concatenate(tables), starts, np.array(rules, dtype=np.int64)
+    plan = np.concatenate(tables), starts, np.array(rules, dtype=np.int64)
     aims = np.zeros((len(curves), 0)) if targets is None else np.ascontiguousarray(targets)
-    longest = max(map(len, tables)) if rules else 0
+    longest = max(map(len, tables)) if rules else 1
 
     def work(counts: Array) -> tuple[Array, Array]:
-        runs = np.empty((3, LANES), dtype=np.float32)
+        scratch = np.empty(kernels.RUN_SIZE, np.float32), np.empty(LANES, np.uint8)
         trail = np.zeros((longest, 2, LANES), dtype=np.float32)
-        sums = np.empty((len(curves), 4, LANES))
+        sums = np.zeros((len(curves), 4 * LANES))
         points = np.empty((len(curves), len(rules), 3, LANES), dtype=np.float32)
-        kernels.walk_all(counts, *plan, aims, runs, trail, sums, points)
-        return sums, points
+        kernels.walk_all((counts, drawn, weights), *plan, aims, *scratch, trail, sums, points)
+        return sums.reshape(-1, 4, LANES), points
 
     sums, points = resampler.each_block(work)
     positives, negatives, wrong, precise = sums.transpose(1, 0, 2)
