@@ -16,10 +16,11 @@ from overread.auditing.passes import Work, look
 from overread.images.duplicates.finding import find_duplicates
 from overread.threads import cores
 
-COUNTS = {"small": 300, "usual": 3000, "large": 30_000}
+# By size, how many images there are as they come, and at 1,024 px.
+COUNTS = {"small": (300, 100), "usual": (3000, 3000), "large": (10_000, 0)}
 SETS = ("breast-ultrasound", "cxr-adult", "cxr-child", "fetal-heart", "fetal-planes")
 # CleanVision's time grows with the number of files, so it reads no more than this many.
-PEER_MOST = {None: 3000, 1024: 600}
+PEER_MOST = {None: 1500, 1024: 300}
 
 
 def write_images(data: Path, folder: Path, count: int, side: int | None) -> list[Path]:
@@ -57,8 +58,9 @@ def clean_vision(paths: list[Path]) -> None:
 
 
 def cases(size: str, scratch: Path, data: Path) -> Iterator[Case]:
-    count = COUNTS[size]
-    for side, most in PEER_MOST.items():
+    for count, (side, most) in zip(COUNTS[size], PEER_MOST.items(), strict=True):
+        if not count:
+            continue
         folder = scratch / f"audit-{side}"
         paths = write_images(data, folder, count, side)
         work = f"{count:,} JPEG images, {side or '224 to 512'} px"

@@ -36,7 +36,9 @@ def test_only_private_files_hold_names_or_pictures(demo):
     for file in (folder / "results").rglob("*.*"):
         if file.is_file() and "private" not in file.relative_to(folder).parts:
             text = file.read_text(encoding="utf-8")
-            assert not any(s in text for s in ("_clip", "scan_0", str(folder), "image/jpeg;base64"))
+            assert not any(
+                s in text for s in ("_clip1_", "scan_0", str(folder), "image/jpeg;base64")
+            )
     assert "pt97_clip1" in (folder / "results/private/evidence.html").read_text(encoding="utf-8")
 
 

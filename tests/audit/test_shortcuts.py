@@ -1,7 +1,10 @@
+import cv2
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GroupKFold, cross_val_predict
 
 import overread
 from overread.demos.phantoms import phantom
@@ -27,7 +30,7 @@ def test_view_alone_gives_edema_its_published_figure(data, figure, verdict):
         pl.col(NIH_VIEW) == "AP"
     )
     within = figure(results, "zech2022", "auroc", f"{NIH_VIEW}=AP", finding="Edema")
-    expected = roc_auc_score(scores["Finding Labels"].str.contains("Edema"), scores["Edema"])
+    expected = roc_auc_score(scores["Finding Labels"].str.contains("Edema"), scores["prob_Edema"])
     assert within["estimate"] == pytest.approx(expected)
 
 
@@ -140,3 +143,28 @@ def test_small_strata_are_withheld(figure):
     cases = table(100).with_columns(site=pl.Series(["tiny"] * 6 + ["large"] * 94))
     tiny = figure(overread.audit(cases), "model", "auroc", "site=tiny")
     assert (tiny["estimate"], tiny["n"]) == (None, None)
+
+
+@pytest.mark.slow
+def test_a_good_model_of_the_fetal_planes_is_not_accused(data, need, figure, verdict):
+    timm, torch = need("timm"), need("torch")
+    labels = pl.read_csv(data / "fetal-planes" / "labels.csv")
+    network = timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=0).eval()
+    images = (overread.read_image(data / "fetal-planes" / file) for file in labels["file"])
+    small = torch.tensor(np.array([cv2.resize(i, (224, 224), interpolation=3) for i in images]))
+    with torch.no_grad():
+        batches = ((small - 0.45) / 0.225)[:, None].expand(-1, 3, -1, -1).split(16)
+        embedded = torch.cat([network(batch) for batch in batches]).numpy()
+    scores = cross_val_predict(
+        LogisticRegression(max_iter=2000),
+        embedded,
+        labels["label"].to_list(),
+        groups=labels["patient_id"].to_list(),
+        cv=GroupKFold(5),
+        method="predict_proba",
+    )
+    predictions = pl.DataFrame(scores, sorted(set(labels["label"]))).with_columns(labels["file"])
+    results = overread.audit(data / "fetal-planes" / "labels.csv", predictions=predictions)
+    print(*results.checks["message"], sep="\n")
+    assert figure(results, "model", "accuracy")["estimate"] > 0.85
+    assert verdict(results, "shortcut-pixels")[0] == "passed"

@@ -1,7 +1,8 @@
 """The sets of images under audit as one frame: each file's split, patient and source."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import polars as pl
 
@@ -59,6 +60,8 @@ def read_set(source: Source, name: str, settings: Settings, *, needs_files: bool
         cases = files = pl.Series(listing.files)
         paths = pl.Series([os.fspath(path) for path in listing.paths])
 
+    listed_folder = isinstance(source, str | os.PathLike) and Path(source).is_dir()
+
     def stated(option: str | None) -> str | None:
         return option and (whole.column(option) if name == IMAGES else whole.find(option))
 
@@ -75,6 +78,10 @@ def read_set(source: Source, name: str, settings: Settings, *, needs_files: bool
         "source": text(stated(settings.source)) if settings.source else _sources(files, notes),
     }
     rows = pl.DataFrame(own).cast(pl.String).with_columns(set=pl.lit(name))
+    if listed_folder and rows["label"].equals(rows["patient"], null_equal=False):
+        # The sub-folders are patients, whose ids must not reach the report as classes.
+        whole = replace(whole, frame=whole.frame.drop("label"))
+        rows = rows.with_columns(label=pl.lit(None, pl.String))
     content = whole.frame.select(pl.all().name.prefix("table ")) if column is None else None
     order = _order(rows, content)
     return ImageSet(whole.take(order), rows[order], whole, cases, column, notes)
@@ -83,7 +90,7 @@ def read_set(source: Source, name: str, settings: Settings, *, needs_files: bool
 def _order(rows: pl.DataFrame, content: pl.DataFrame | None) -> Array:
     """Sort files by name, dropping repeats within a split; rows without files, by content."""
     if content is not None:
-        return content.select(pl.arg_sort_by(pl.all())).to_series().to_numpy().astype(int)
+        return content.with_row_index().sort(content.columns)["index"].to_numpy().astype(int)
     ordered = rows.with_row_index().sort(rows.columns)
     return ordered.unique(["case", "split"], maintain_order=True)["index"].to_numpy().astype(int)
 

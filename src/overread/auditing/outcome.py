@@ -94,7 +94,8 @@ def _summary(study: Study, checks: Sequence[Check], unprocessed: int) -> Iterato
     ran = {check.code for check in checks if check.status != "skipped"}
     if flagged:
         subject = "score" if study.model else "images"
-        yield f"Do not take the {subject} at face value: {len(flagged)} of {_ran(ran)} found a fault."
+        faults = f"{len(flagged)} of {_ran(ran)} found a fault"
+        yield f"Do not take the {subject} at face value: {faults}."
     elif ran:
         yield f"No fault was found by {_ran(ran)}."
     else:

@@ -1,24 +1,24 @@
 """The one pass over the image files: each is decoded once for everything asked of it."""
 
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, repeat
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from overread.arrays import Array, Bools
+from overread.arrays import Array, Bools, Ints
 from overread.auditing.checks.degradation import CONDITIONS, UNTOUCHED
 from overread.auditing.study import Condition
 from overread.images.degradations import degrade, levels
 from overread.images.duplicates.fingerprints import fingerprint
 from overread.images.executor import stream
 from overread.images.features import measure
-from overread.images.gathering import Column, gather
+from overread.images.gathering import Column, Gathered, gather
 from overread.images.image import Image
 from overread.images.jobs import Job, Measure, Outcome
 from overread.models.model import Model
@@ -40,12 +40,16 @@ class Work:
 
 @dataclass(frozen=True)
 class Seen:
-    """What the pass gave, one row a file; `files` holds each hash, error and header."""
+    """What the pass gave, one row a file; `files` holds each hash, error and header.
+
+    `sweep` has rows for the swept files only.
+    """
 
     files: pl.DataFrame
     features: Array | None
     fingerprints: Array | None
-    scores: dict[Condition, Column]
+    scores: Column | None
+    sweep: dict[Condition, Column]
 
 
 def damaged(pixels: Array, kind: str, step: int) -> Array:
@@ -58,43 +62,61 @@ def look(paths: Sequence[Path | None], work: Work, *, scheduler: str | None, cac
     jobs: list[Job] = [Measure(None, _features)] * work.features
     # A fingerprint is a small picture, so it stays out of the cache.
     jobs += [Measure(None, _fingerprint)] * work.fingerprints
-    first, conditions = len(jobs), []
+    measures = len(jobs)
     if work.model:
-        conditions = [UNTOUCHED, *(CONDITIONS if work.swept.any() else ())]
-        jobs += [work.model, *(_variant(work.model, *each) for each in conditions[1:])]
-    # Each row takes the first so many jobs.
-    depth = np.where(work.swept, len(jobs), first + work.scored * bool(work.model))
+        jobs += [work.model, *(_variant(work.model, *each) for each in CONDITIONS)]
+    plain = measures + bool(work.model)
+    # Each row takes the first so many jobs. The model goes first, so a broken one shows at once.
+    depth = np.select([work.swept, work.scored], [len(jobs), plain], measures)
     depth[[path is None for path in paths]] = -1
+    swept: list[Outcome] = []
 
-    with ExitStack() as stack:
-
-        def run(count: int) -> Iterator[Outcome]:
-            if count < 0:
-                return repeat(Outcome(), int((depth < 0).sum()))
-            outcomes = stream(
+    def outcomes() -> Generator[Outcome, None, None]:
+        for count in np.unique(depth[depth >= 0])[::-1].tolist():
+            run = stream(
                 [path for path, own in zip(paths, depth, strict=True) if path and own == count],
                 jobs[:count],
                 scheduler=scheduler,
-                cache=cache and count > first,
-                description=("Measuring", "Scoring", "Degrading")[min(2, count - first)],
+                cache=cache and count > measures,
+                description=("Measuring", "Scoring", "Degrading")[min(2, count - measures)],
             )
-            return stack.enter_context(closing(outcomes))
+            with closing(run):
+                for outcome in run:
+                    swept.extend([outcome] * (count > plain))
+                    yield _within(outcome, plain)
+        yield from repeat(Outcome(), int((depth < 0).sum()))
 
-        # The model goes first, so that a broken one is known at once.
-        runs = chain.from_iterable(map(run, np.unique(depth)[::-1].tolist()))
-        gathered = gather(runs, len(paths), len(jobs))
-    order = np.argsort(-depth, kind="stable")
+    with closing(outcomes()) as every:
+        gathered = _unsorted(gather(every, len(paths), plain), np.argsort(-depth, kind="stable"))
+    measured = [each.values if each.done.any() else None for each in gathered.columns[:measures]]
+    sweep = gather(swept, len(swept), len(jobs)).columns[measures:]
+    return Seen(
+        gathered.files,
+        measured[0] if work.features else None,
+        measured[-1] if work.fingerprints else None,
+        gathered.columns[-1] if work.model else None,
+        dict(zip([UNTOUCHED, *CONDITIONS], sweep, strict=True)) if swept else {},
+    )
+
+
+def _within(outcome: Outcome, jobs: int) -> Outcome:
+    """Keep what the first so many jobs gave."""
+    return replace(
+        outcome,
+        values={job: value for job, value in outcome.values.items() if job < jobs},
+        failures={job: reason for job, reason in outcome.failures.items() if job < jobs},
+    )
+
+
+def _unsorted(gathered: Gathered, order: Ints) -> Gathered:
+    """Put results that came in `order` back in the order of the rows."""
     back = np.argsort(order)
+    if np.array_equal(back, np.arange(len(back))):
+        return gathered
     for column in gathered.columns:
         column.values, column.done = column.values[back], column.done[back]
         column.failures = {int(order[at]): reason for at, reason in column.failures.items()}
-    measured = [column.values if column.done.any() else None for column in gathered.columns[:first]]
-    return Seen(
-        gathered.files[back],
-        measured[0] if work.features else None,
-        measured[-1] if work.fingerprints else None,
-        dict(zip(conditions, gathered.columns[first:], strict=True)),
-    )
+    return replace(gathered, files=gathered.files[back])
 
 
 def _variant(model: Model, kind: str, step: int) -> Model:

@@ -10,14 +10,23 @@ import polars as pl
 
 from overread.arrays import Array, Bools, Ints
 from overread.auditing import answers
-from overread.auditing.checks.degradation import UNTOUCHED
 from overread.auditing.image_sets import ImageSet, with_headers, with_roles
 from overread.auditing.passes import Seen, Work, look
 from overread.auditing.settings import Settings
 from overread.auditing.strata import find_strata
-from overread.auditing.study import IMAGES, TRAINING, UNALTERED, Guesses, Labels, Study, Sweep
+from overread.auditing.study import (
+    IMAGES,
+    TRAINING,
+    UNALTERED,
+    Condition,
+    Guesses,
+    Labels,
+    Study,
+    Sweep,
+)
 from overread.errors import InputError
 from overread.images.duplicates.finding import find_duplicates
+from overread.images.gathering import Column
 from overread.models.model import Model
 from overread.results.provenance import Input
 from overread.tables.names import key, listed
@@ -32,6 +41,7 @@ class Preparation:
     notes: list[str] = field(default_factory=list)
     inputs: list[Input] = field(default_factory=list)
     joined: answers.Joined | None = None
+    rows: pl.DataFrame = field(default_factory=pl.DataFrame)
 
     def study(
         self, model: Model | None, predictions: Any, *, scheduler: str | None, cache: bool
@@ -46,9 +56,10 @@ class Preparation:
         swept = self._sample() & bool(model and self.settings.wants("degradation"))
         seen = self._look(model, swept, scheduler, cache)
         sweep, translation = None, None
-        if model and seen:
-            translation = self._translation(model, seen)
-            guesses, sweep = self._scored(translation, seen, swept)
+        if model and seen and seen.scores:
+            translation = self._translation(model, seen.scores)
+            guesses = self._scored(translation, seen.scores)
+            sweep = self._sweep(translation, seen.sweep, swept) if seen.sweep else None
         labels, settings = answers.graded(self._labels(translation), self.settings)
         self._mark_tested(labels, guesses)
         files = seen.files if seen and audited.column else None
@@ -103,14 +114,15 @@ class Preparation:
         """Run the pass over the files, if the audited images have any."""
         wants = self.settings.wants
         if self.sets[IMAGES].column is None:
-            self.rows = self.rows.with_columns(path=pl.lit(None, pl.String), error=None)
+            nothing = pl.lit(None, pl.String)
+            self.rows = self.rows.with_columns(path=nothing, error=nothing)
             return None
         scored = pl.col("held") | ((pl.col("set") == UNALTERED) & wants("silent-class"))
         pixels = wants("shortcut-pixels")
         # Baselines and intervals keep copies together, whether or not they are reported.
         copies = wants("duplicates", "shortcut-pixels", "shortcut-metadata")
         work = Work(pixels, copies, model, self._mask(scored), swept)
-        paths = [path and Path(path) for path in self.rows["path"]]
+        paths = [Path(path) if path else None for path in self.rows["path"]]
         seen = look(paths, work, scheduler=scheduler, cache=cache)
         self.rows = with_headers(self.rows, seen.files, self.notes)
         audited = self.rows.filter(set=IMAGES)
@@ -123,9 +135,9 @@ class Preparation:
             self.inputs.append(Input(f"{name}: files", joint, len(hashes)))
         return seen
 
-    def _translation(self, model: Model, seen: Seen) -> answers.Translation:
+    def _translation(self, model: Model, column: Column) -> answers.Translation:
         """Match the model's outputs to the labels, as `evaluate` would match its predictions."""
-        column, audited = seen.scores[UNTOUCHED], self.sets[IMAGES]
+        audited = self.sets[IMAGES]
         held = self._mask(pl.col("held")) & column.done
         if not held.any():
             reason = next(iter(column.failures.values()), "none of them can be read")
@@ -145,10 +157,7 @@ class Preparation:
             f"{listed(self.joined.findings)}. It gives {listed(column.names)}."
         )
 
-    def _scored(
-        self, translation: answers.Translation, seen: Seen, swept: Bools
-    ) -> tuple[Guesses, Sweep | None]:
-        column = seen.scores[UNTOUCHED]
+    def _scored(self, translation: answers.Translation, column: Column) -> Guesses:
         guesses = translation(column.names, column.values)
         failed = np.full(self.rows.height, None, object)
         failed[column.done & ~guesses.given.all(axis=1)] = "the model gave no finite score"
@@ -156,18 +165,18 @@ class Preparation:
         self.rows = self.rows.with_columns(failure=pl.Series(failed.tolist(), dtype=pl.String))
         if self.joined and self.joined.guesses(self.settings.threshold).scores is None:
             guesses = replace(guesses, scores=None)
-        if not swept.any():
-            return guesses, None
-        whole = [np.isfinite(c.values).all(axis=1) & c.done for c in seen.scores.values()]
-        rows = np.flatnonzero(swept & np.all(whole, axis=0))
-        if lost := int(swept.sum()) - len(rows):
+        return guesses
+
+    def _sweep(
+        self, translation: answers.Translation, columns: dict[Condition, Column], swept: Bools
+    ) -> Sweep:
+        """Keep the images that have a score at every level, so that all levels compare."""
+        whole = np.all([c.done & np.isfinite(c.values).all(axis=1) for c in columns.values()], 0)
+        if lost := int((~whole).sum()):
             self.notes.append(f"{lost:,} of the images to degrade lacked a score at some level.")
-        each = {
-            condition: translation(scores.names, scores.values[rows])
-            for condition, scores in seen.scores.items()
-            if len(rows)
-        }
-        return guesses, Sweep(rows, each)
+        kept = columns if whole.any() else {}
+        each = {condition: translation(c.names, c.values[whole]) for condition, c in kept.items()}
+        return Sweep(np.flatnonzero(swept)[whole], each)
 
     def _labels(self, translation: answers.Translation | None) -> Labels:
         if self.joined:
@@ -202,12 +211,11 @@ class Preparation:
         copies = -1 - np.arange(self.rows.height)
         if seen is None or seen.fingerprints is None:
             return None, copies
-        read = np.flatnonzero(self._mask(pl.col("error").is_null() & pl.col("path").is_not_null()))
-        whole = len(read) == len(copies)
-        found = find_duplicates(seen.fingerprints if whole else seen.fingerprints[read])
-        copies[read] = found.group
-        places = {side: read[found.pairs[side].to_numpy()] for side in "ab"}
-        return found.pairs.with_columns(**places), copies
+        # Rows without an image have empty fingerprints, which match only one another.
+        read = self._mask(pl.col("error").is_null() & pl.col("path").is_not_null())
+        found = find_duplicates(seen.fingerprints)
+        pairs = found.pairs.filter(read[found.pairs["a"].to_numpy()])
+        return pairs, np.where(read, found.group, copies)
 
 
 def _sizes(files: pl.DataFrame) -> Array:

@@ -155,7 +155,7 @@ class _Curves:
             if most.high < 0.5:
                 missed.append(f"{percent(most.value, 0)} under {kind}")
         if missed:
-            yield f"Heavy damage does not bring {worst}: at any level its share is at most {listed(missed)}."
+            yield f"Heavy damage does not bring {worst}: its share peaks at {listed(missed)}."
 
     def reversals(self) -> Iterator[str]:
         grades = np.array([self.study.settings.quality.index(name) for name in self.study.classes])
