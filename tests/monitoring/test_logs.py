@@ -149,6 +149,24 @@ def test_what_could_not_have_alarmed_is_not_called_passed(small):
     }
 
 
+def test_agreement_with_reports_is_not_called_sensitivity(small):
+    results = run(small.rename({"label": "Report label"}))
+    assert results.summary[0].startswith("Performance drop: positive percent agreement fell")
+    assert results.summary == run(small, comparator=True).summary
+    accepted = overread.evaluate(small.drop("time"), threshold=0.5, resamples=100)
+    with pytest.raises(InputError, match="would differ with no change"):
+        run(small, comparator=True, baseline=accepted)
+
+
+def test_labels_that_have_not_come_yet_skip_the_check(small):
+    unread = small.select("id", label=pl.lit(None, pl.String))
+    for results in (
+        run(small.drop("label"), unread),
+        run(small.update(unread, include_nulls=True)),
+    ):
+        assert results.checks.filter(code="performance-drop")["status"].item() == "skipped"
+
+
 def test_small_cells_are_joined_or_withheld(simulated):
     frame = simulated(2, exams=40, weeks=20)
     frame = frame.with_columns(
@@ -198,6 +216,11 @@ def test_an_error_names_the_export_and_its_row(tmp_path):
         run(tmp_path)
     with pytest.raises(InputError, match="also an input"):
         run(tmp_path, out=tmp_path)
+    (tmp_path / "b.csv").write_text("id,time,risk\n2,2024-01-06,0.3\n")
+    with pytest.raises(InputError, match=r"b\.csv has no column 'score'"):
+        run(tmp_path)
+    (tmp_path / "b.csv").write_text("id,time,score\n")
+    assert "Passed over 1 log file with no rows." in run(tmp_path).notes
 
 
 def test_the_demo_leads_with_the_new_scanner_and_its_page_draws(tmp_path, browser):

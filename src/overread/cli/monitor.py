@@ -35,6 +35,9 @@ def command(
     patient: options.Patient = None,
     label: options.Label = None,
     positive: options.Positive = None,
+    comparator: Annotated[
+        bool, Option("--comparator", help="The labels are no reference standard: say agreement.")
+    ] = False,
     score: options.Score = None,
     scale: Annotated[
         str | None, _option("SCALE", "probability, percent, logit, log-probability or score.")

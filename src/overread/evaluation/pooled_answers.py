@@ -1,12 +1,13 @@
 """What pooled results say, in sentences and checks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import polars as pl
 
 from overread.evaluation.sites import Sites
 from overread.reporting import formats
+from overread.reporting.glossary import Term
 from overread.results.check import Check
 from overread.tables.names import USUAL, key
 
@@ -26,8 +27,8 @@ def _headline(pooled: pl.DataFrame) -> pl.DataFrame:
     return whole.filter(pl.col("metric").is_in(_HEADLINE), pl.col("prevalence").is_null())
 
 
-def _subject(row: dict[str, Any]) -> str:
-    metric = formats.metric_name(row["metric"])
+def _subject(row: dict[str, Any], terms: Mapping[str, Term]) -> str:
+    metric = formats.metric_name(row["metric"], terms)
     subject = f"{metric} of {row['model']}"
     if row["finding"] and key(row["finding"]) not in USUAL["label"]:
         subject += f" for {row['finding']}"
@@ -35,13 +36,13 @@ def _subject(row: dict[str, Any]) -> str:
     return f"{subject} at {formats.operating_point_name(point)}" if point else subject
 
 
-def summary(pooled: pl.DataFrame, sites: int) -> Iterator[str]:
+def summary(pooled: pl.DataFrame, sites: int, terms: Mapping[str, Term]) -> Iterator[str]:
     """Give the main pooled figures, each with what the next site could expect."""
     rows = _headline(pooled)
     for row in rows.head(_MOST_TOLD).iter_rows(named=True):
         style = formats.style_of(row["metric"])
         mean = formats.interval(row["estimate"], row["low"], row["high"], style)
-        sentence = f"{_subject(row)} averages {mean} over {row['sites']} sites."
+        sentence = f"{_subject(row, terms)} averages {mean} over {row['sites']} sites."
         if row["sites"] > 2:
             low, high = style(row["next_low"]), style(row["next_high"])
             sentence += f" The next site can expect {low} to {high}."
@@ -54,16 +55,17 @@ def summary(pooled: pl.DataFrame, sites: int) -> Iterator[str]:
         yield f"{sites} sites say little about how much sites vary, so these intervals are wide."
 
 
-def pooled_checks(sites: Sites, pooled: pl.DataFrame) -> Iterator[Check]:
+def pooled_checks(sites: Sites, pooled: pl.DataFrame, terms: Mapping[str, Term]) -> Iterator[Check]:
     """Flag figures that clearly differ between sites, and pass on what the sites had flagged."""
     rows = _headline(pooled)
     differing = rows.filter(
         pl.col("p_heterogeneity") * rows.height < 0.05, pl.col("i_squared") > 0.5
     )
     for row in differing.iter_rows(named=True):
+        share = formats.percent(row["i_squared"], 0)
         message = (
-            f"{_subject(row)} differs between sites: {formats.percent(row['i_squared'], 0)} of the "
-            "variation is more than chance. The average does not describe every site."
+            f"{_subject(row, terms)} differs between sites: {share} "
+            "of the variation is more than chance. The average does not describe every site."
         )
         yield Check("heterogeneity", "flagged", message, "pooled", row["model"], row["finding"])
     if rows.is_empty():

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from overread.errors import InputError
 from overread.evaluation.pooled_answers import METHODS, pooled_checks, pooled_notes, summary
 from overread.evaluation.sites import Sites, Sources, named, open_sites
 from overread.reporting.folder import check_folder
+from overread.reporting.glossary import terms_for
 from overread.results.frames import COMPARISONS, METRICS, checks_frame, conform
 from overread.results.provenance import Provenance
 from overread.results.results import Results
@@ -78,14 +79,18 @@ def pool(
     used = [{"analysis": i, **site} for i, analysis in every for site in analysis.sites]
     results = Results(
         kind="pool",
-        summary=tuple(summary(pooled, len(opened.levels))),
         metrics=conform(METRICS, (analysis.row for analysis in single)),
         comparisons=_comparisons(paired),
-        checks=checks_frame(pooled_checks(opened, pooled)),
         tables={"pooled": pooled, "sites": pl.DataFrame(used, infer_schema_length=None)},
-        details={"methods": METHODS},
+        details={"methods": METHODS, "comparator": opened.comparator},
         notes=(*opened.notes, *pooled_notes(opened, pooled)),
         provenance=Provenance(opened.inputs, {"confidence_level": confidence_level}),
+    )
+    terms = terms_for(results)
+    results = replace(
+        results,
+        summary=tuple(summary(pooled, len(opened.levels), terms)),
+        checks=checks_frame(pooled_checks(opened, pooled, terms)),
     )
     if out is not None:
         results.save(out)

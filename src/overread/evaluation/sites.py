@@ -32,6 +32,7 @@ class Sites:
     levels: dict[str, float]
     inputs: tuple[Input, ...]
     notes: tuple[str, ...]
+    comparator: bool
 
 
 def named(sources: Sources) -> list[tuple[str, Sent]]:
@@ -83,7 +84,13 @@ def open_sites(sources: list[tuple[str, Sent]]) -> Sites:
         Input(name, hashlib.sha256(stored.dumps(results)).hexdigest(), results.metrics.height)
         for name, results in opened.items()
     )
-    return Sites(metrics, comparisons, checks, levels, inputs, notes)
+    by_kind = {bool(results.details.get("comparator")): name for name, results in opened.items()}
+    if len(by_kind) > 1:
+        raise InputError(
+            f"{by_kind[True]} measured agreement with a comparator, such as reports, and "
+            f"{by_kind[False]} accuracy. Pool them apart, or evaluate all with --comparator."
+        )
+    return Sites(metrics, comparisons, checks, levels, inputs, notes, True in by_kind)
 
 
 def _check(name: str, results: Results, earlier: Mapping[str, Results]) -> None:

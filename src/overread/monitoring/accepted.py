@@ -23,6 +23,7 @@ class Acceptance:
 
     rows: pl.DataFrame
     inputs: tuple[Input, ...]
+    comparator: bool
 
     @classmethod
     def of(
@@ -60,7 +61,9 @@ class Acceptance:
                 "accepted results."
             )
         inputs = (replace(one, role=f"accepted {one.role}") for one in results.provenance.inputs)
-        return cls(rows.drop_nulls("estimate"), tuple(inputs))
+        return cls(
+            rows.drop_nulls("estimate"), tuple(inputs), bool(results.details.get("comparator"))
+        )
 
     @property
     def notes(self) -> list[str]:
@@ -96,6 +99,12 @@ class Acceptance:
         for finding in found:
             rows = self._of(finding, vocabulary)
             _require_same_threshold(finding, rows)
+            if finding.truth is not None and finding.comparator != self.comparator:
+                raise InputError(
+                    "Of the accepted results and the log, one shows agreement with a comparator, "
+                    "such as reports, and the other accuracy, so they would differ with no change "
+                    "in the model. Use --baseline-until, or --comparator for both."
+                )
             for metric in rows.keys() & _COMPARED:
                 value, se = rows[metric]["estimate"], rows[metric]["se"]
                 exact = not se or se < 1e-9 or not 0 < value < 1

@@ -43,7 +43,11 @@ def analyse(
         metrics=estimates.metrics(log, labels, spans, policy.min_patients),
         checks=checks_frame(checks),
         tables=frames.tables(log, narrator, watches, open_alarms, policy),
-        details={"spans": dates, "methods": _methods(log, len(watches), policy)},
+        details={
+            "spans": dates,
+            "comparator": any(one.comparator for one in log.findings),
+            "methods": _methods(log, len(watches), policy),
+        },
         notes=(*_label_notes(log, labels), *_log_notes(log, narrator)),
     )
 

@@ -6,6 +6,7 @@ import polars as pl
 
 from overread.errors import InputError
 from overread.monitoring.account import Account
+from overread.monitoring.exports import Exports
 from overread.monitoring.settings import Settings
 from overread.tables import identifiers
 from overread.tables.grouping import holder, spec_columns
@@ -31,7 +32,9 @@ class Columns:
         return self.described | {self.time}
 
 
-def find_columns(table: Table, late: Table | None, settings: Settings, account: Account) -> Columns:
+def find_columns(
+    table: Exports, late: Table | None, settings: Settings, account: Account
+) -> Columns:
     """Find each role's column, by option or by its usual name. `late` holds the labels."""
     reading, tables = settings.reading, [t for t in (table, late) if t is not None]
     time = table.column(settings.time) if settings.time else _usual_time(table)
@@ -41,6 +44,8 @@ def find_columns(table: Table, late: Table | None, settings: Settings, account: 
             f"--time. The columns are {listed(table.frame.columns)}."
         )
     ids, truth_ids = _ids(table, late, reading)
+    for column in (time, *ids):
+        table.require_everywhere([column])
     version = table.column(settings.version) if settings.version else table.usual("version")
     if settings.patient:
         patient: str | None = holder(settings.patient, tables).column(settings.patient)

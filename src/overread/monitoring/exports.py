@@ -14,6 +14,7 @@ from overread.errors import InputError
 from overread.results.provenance import Input
 from overread.tables.names import counted, key
 from overread.tables.reading import Source, Table, read_table
+from overread.threads import thread_map
 
 Sources: TypeAlias = "Source | Sequence[Source]"
 
@@ -27,11 +28,21 @@ class Exports(Table):
 
     names: tuple[str, ...] = ()
     inputs: tuple[Input, ...] = ()
+    headers: tuple[list[str], ...] = ()
 
     @property
     def export(self) -> Ints:
         """Each row's place in `names`."""
         return (self.rows >> _ROW_BITS).astype(np.int32)
+
+    def require_everywhere(self, columns: Sequence[str]) -> None:
+        """Refuse an export with none of these columns, whose rows would pass for empty."""
+        for name, header in zip(self.names, self.headers, strict=True):
+            if set(header).isdisjoint(columns):
+                raise InputError(
+                    f"{name} has no column {columns[0]!r}, as the other exports do. Rename its "
+                    "column, or move the file out of the folder."
+                )
 
     def error(self, row_index: int, message: str) -> InputError:
         export, line = divmod(int(self.rows[row_index]), 1 << _ROW_BITS)
@@ -69,7 +80,7 @@ def read_exports(sources: Sources, *, role: str) -> Exports:
         listed = sources if isinstance(sources, list | tuple) else [sources]  # type: ignore[list-item]
     if not listed:
         raise InputError(f"There is no table in {sources}. Give a CSV, Excel or Parquet file.")
-    tables = [read_table(source, role=role) for source in listed]
+    tables = _with_rows(listed, role, notes)
     spelling: dict[str, str] = {}
     frames = [
         table.frame.rename(
@@ -89,8 +100,29 @@ def read_exports(sources: Sources, *, role: str) -> Exports:
         decimal_comma=any(table.decimal_comma for table in tables),
         repeated=frozenset().union(*(table.repeated for table in tables)),
         names=tuple(table.name for table in tables),
+        headers=tuple(frame.columns for frame in frames),
         inputs=tuple(table.input for table in tables),
     )
+
+
+def _with_rows(sources: Sequence[Source], role: str, notes: list[str]) -> list[Table]:
+    """Read the exports, passing over those of days when there was nothing to export."""
+
+    def read(source: Source) -> Table | InputError:
+        try:
+            return read_table(source, role=role)
+        except InputError as error:
+            if not str(error).endswith("has a header but no rows."):
+                raise
+            return error
+
+    outcomes = thread_map(read, sources)
+    tables = [table for table in outcomes if isinstance(table, Table)]
+    if not tables:
+        raise InputError(str(outcomes[0]))
+    if empty := len(outcomes) - len(tables):
+        notes.append(f"Passed over {counted(empty, f'{role} file')} with no rows.")
+    return tables
 
 
 def _stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:

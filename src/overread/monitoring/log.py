@@ -17,7 +17,8 @@ class Finding:
     """The model's output for one finding or class, NaN where it gave none, and the labels so far.
 
     `name` is None when the log has a single output. `flag` is 1 for an alert. `label` is the
-    finding's name in the reference standard.
+    finding's name in the reference standard, and `comparator` says that the labels are none:
+    they come from reports, say.
     """
 
     name: str | None
@@ -27,6 +28,7 @@ class Finding:
     truth: NDArray[np.int8] | None = None
     operating_point: str | None = None
     label: str | None = None
+    comparator: bool = False
 
     @property
     def answered(self) -> Bools:

@@ -50,6 +50,10 @@ KINDS = {
     "case_mix": Kind("Share of exams with {}", DRIFT, EITHER, "share"),
     "other_groups": Kind("Share of exams with a new or rare {}", DRIFT, RISE, "share"),
 }
+_AS_AGREEMENT = {
+    "sensitivity": "Positive percent agreement",
+    "specificity": "Negative percent agreement",
+}
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,7 @@ class Measure:
     sample: Callable[[], Sample]
     finding: str | None = None
     subject: str = ""
+    comparator: bool = False
 
     @property
     def kind(self) -> Kind:
@@ -84,6 +89,7 @@ class Measure:
     @property
     def title(self) -> str:
         title = self.kind.title.format(self.subject)
+        title = _AS_AGREEMENT.get(self.metric, title) if self.comparator else title
         return title if self.finding is None else f"{title} for {self.finding}"
 
 
@@ -186,7 +192,10 @@ def labelled_measures(finding: Finding, labels: Labelled) -> Iterator[Measure]:
     if risk is not None:
         samples["risk_in_positives"] = among(positives, unflagged, lambda at: risk[rows[at]])
         samples["risk_in_negatives"] = among(negatives, flagged, lambda at: risk[rows[at]])
-    return (Measure(metric, sample, finding.name) for metric, sample in samples.items())
+    return (
+        Measure(metric, sample, finding.name, comparator=finding.comparator)
+        for metric, sample in samples.items()
+    )
 
 
 def _placements(score: Floats, labels: Labelled) -> Sample:

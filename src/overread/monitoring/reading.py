@@ -118,6 +118,7 @@ def _rows(
     label = settings.reading.label and table.find(settings.reading.label)
     outputs = model_outputs.read_outputs(table, settings, vocabulary, {*columns.reserved, label})
     values = list(outputs.values.values())
+    table.require_everywhere(list(outputs.values))
     if not settings.reading.score and not settings.flag:
         account.notes.append(f"Read the model's output from {listed(outputs.values, 4)}.")
     if columns.ids:
@@ -181,10 +182,10 @@ def _labelled(
     account: Account,
 ) -> list[Finding]:
     source, in_log = sources[-1], len(sources) == 1
-    if in_log and not reference.has_labels(source.table, settings.reading, columns.reserved):
+    if not reference.has_labels(source.table, settings.reading, columns.reserved, in_log=in_log):
         return found
     found, notes = reference.with_labels(
-        found, source, settings.reading, offered, columns.reserved, in_log=in_log
+        found, source, settings, offered, columns.reserved, in_log=in_log
     )
     account.notes += notes
     return found

@@ -7,9 +7,11 @@ import numpy as np
 
 from overread.arrays import Floats, Ints
 from overread.errors import InputError
+from overread.evaluation.analysis import _FROM_REPORTS
 from overread.monitoring.exams import Exams, latest
 from overread.monitoring.exports import Exports
 from overread.monitoring.log import Finding
+from overread.monitoring.settings import Settings
 from overread.tables import identifiers
 from overread.tables.affixes import parts
 from overread.tables.cohort import UNCERTAIN, UNKNOWN
@@ -65,17 +67,19 @@ def link(truth: Sheet, log: Sheet, exams: Exams, reading: Reading) -> tuple[Ints
     return exam, notes
 
 
-def has_labels(table: Table, reading: Reading, reserved: Collection[str]) -> bool:
-    """Tell whether a log holds labels of its own yet."""
+def has_labels(table: Table, reading: Reading, reserved: Collection[str], *, in_log: bool) -> bool:
+    """Tell whether any label has arrived. In a log, only a label's usual name marks a column."""
     named = table.column(reading.label) if reading.label else table.usual("label")
-    columns = [named] if named else [c for c in table.frame.columns if parts(c).role == "truth"]
-    return any(table.values(column) for column in columns if column not in reserved)
+    free = [column for column in table.frame.columns if column not in reserved]
+    if named in free:
+        return bool(table.values(named))
+    return not in_log or any(parts(c).role == "truth" and table.values(c) for c in free)
 
 
 def with_labels(
     found: Sequence[Finding],
     source: Linked,
-    reading: Reading,
+    settings: Settings,
     offered: Collection[str],
     reserved: Collection[str],
     *,
@@ -83,7 +87,10 @@ def with_labels(
 ) -> tuple[list[Finding], list[str]]:
     """Give each finding its labels. `offered` names the output columns."""
     table, vocabulary = source.table, load_vocabulary()
-    reference = find_reference(table, reading, vocabulary, offered, reserved, with_scores=in_log)
+    reference = find_reference(
+        table, settings.reading, vocabulary, offered, reserved, with_scores=in_log
+    )
+    comparator = settings.comparator or bool(_FROM_REPORTS.search(reference.label or ""))
     notes, labelled, disputed, uncertain = list(reference.notes), [], 0, 0
     for finding in found:
         name = _counterpart(finding, reference, vocabulary, offered)
@@ -95,7 +102,7 @@ def with_labels(
         values, clash = latest(table, source.exam, known, source.exams)
         truth = np.nan_to_num(values, nan=UNKNOWN).astype(np.int8)
         disputed, uncertain = disputed + clash.sum(), uncertain + (truth == UNCERTAIN).sum()
-        labelled.append(replace(finding, truth=truth, label=name))
+        labelled.append(replace(finding, truth=truth, label=name, comparator=comparator))
     if all(finding.truth is None for finding in labelled):
         raise InputError(
             f"The labels in {table.name} are for {listed(reference.names)}, and the model's output "

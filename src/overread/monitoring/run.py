@@ -42,6 +42,7 @@ def monitor(
     patient: str | None = None,
     label: str | None = None,
     positive: str | None = None,
+    comparator: bool = False,
     score: Names = None,
     scale: StatedScale | None = None,
     flag: str | None = None,
@@ -77,7 +78,7 @@ def monitor(
         and the dataset, model or operating point to take from them.
     every
         `day`, `week` or `month`.
-    id, match_ids, patient, label, positive, score, scale, weight, min_patients
+    id, match_ids, patient, label, positive, comparator, score, scale, weight, min_patients
         As in `evaluate`. Several scores are several findings or classes of one model.
     flag, threshold
         The column of the model's decision or class, or the frozen threshold (one, or by finding).
@@ -118,6 +119,7 @@ def monitor(
         patient=patient,
         weight=weight,
         scale=choice(scale),
+        comparator=comparator,
         flag=flag,
         version=version,
         thresholds=as_thresholds(threshold),

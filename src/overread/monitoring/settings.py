@@ -25,6 +25,7 @@ class Settings:
     patient: str | None = None
     weight: str | None = None
     scale: str | None = None
+    comparator: bool = False
     flag: str | None = None
     version: str | None = None
     thresholds: dict[str | None, float] = field(default_factory=dict)

@@ -100,6 +100,8 @@ def summary(
         times = f"The model's version changed {plural(len(narrator.versions), 'time')}, last"
         lead = times if len(narrator.versions) > 1 else "The model's version changed"
         yield f"{lead} to {latest.label.partition('=')[2]} in {narrator.period(latest.period)}."
+    if any(finding.comparator for finding in log.findings):
+        yield "The labels are a comparator, not a reference standard: the figures show agreement."
     yield _extent(log, policy)
     yield from _reach(log, watches)
 

@@ -17,6 +17,7 @@ from overread.reporting.blocks import (
     View,
 )
 from overread.reporting.charts import Spec
+from overread.reporting.glossary import terms_for
 from overread.results.results import Results
 
 _TONES: dict[str, Literal["good", "bad", "caution"]] = {
@@ -237,9 +238,10 @@ def _every_chart(results: Results) -> Iterator[Block]:
 def _estimates(results: Results) -> Iterator[Block]:
     if results.metrics.is_empty():
         return
+    names = {m: formats.metric_name(m, terms_for(results)) for m in results.metrics["metric"]}
     metrics = formats.with_shown(results.metrics).with_columns(
         Finding="finding",
-        Measure=pl.col("metric").map_elements(formats.metric_name, pl.String),
+        Measure=pl.col("metric").replace(names),
         dataset=pl.col("dataset").str.to_titlecase(),
     )
     wide = metrics.pivot("dataset", index=["Finding", "Measure"], values="shown")

@@ -1,9 +1,12 @@
 """The pooling report: each figure's average, its spread over sites, and its forest plot."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
 from overread.reporting import charts, formats
 from overread.reporting.blocks import Block, Chart, Explorer, Section, Table, Text, View
+from overread.reporting.glossary import Term, terms_for
 from overread.reporting.views import offered, table_view
 from overread.results.results import Results
 
@@ -13,7 +16,7 @@ _ROLES = ("A site", "Average", "The next site")
 
 def sections(results: Results) -> list[Section]:
     """Lay out pooled results."""
-    pooled = _described(results.tables["pooled"].filter(pl.col("sites") > 1))
+    pooled = _described(results.tables["pooled"].filter(pl.col("sites") > 1), terms_for(results))
     pooled = pooled.join(
         results.comparisons.select(
             pl.exclude("difference", "low", "high", "p", "n", "se", "method", "note")
@@ -39,11 +42,11 @@ def sections(results: Results) -> list[Section]:
     return [Section("Site by site", (forests,)), Section("All pooled figures", tuple(blocks))]
 
 
-def _described(pooled: pl.DataFrame) -> pl.DataFrame:
+def _described(pooled: pl.DataFrame, terms: Mapping[str, Term]) -> pl.DataFrame:
     """Add the names and figures as a reader sees them."""
     rows = []
     for row in pooled.iter_rows(named=True):
-        style, measure = formats.style_of(row["metric"]), formats.metric_name(row["metric"])
+        style, measure = formats.style_of(row["metric"]), formats.metric_name(row["metric"], terms)
         if row["operating_point"]:
             measure += f" at {formats.operating_point_name(row['operating_point'])}"
         if row["prevalence"] is not None:
