@@ -10,6 +10,7 @@ Research interpreters import this file too, so it keeps to the syntax of Python 
 from __future__ import annotations
 
 import pickle
+import re
 import warnings
 import zipfile
 from collections import OrderedDict
@@ -45,6 +46,9 @@ class _Unpickler(pickle.Unpickler):
             return OrderedDict
         if name == "set" and module in ("builtins", "__builtin__"):
             return set
+        # Only PyTorch before 1.11 leaves these to the unpickler.
+        if module == "torch" and re.fullmatch("(Float|Half|Double|Long|Int|Bool)Storage", name):
+            return getattr(torch, name)
         # A pickle can set attributes on what it is given, so it never gets torch's own functions.
         if module == "torch._utils" and name in ("_rebuild_tensor", "_rebuild_tensor_v2"):
             return lambda *view: torch._utils._rebuild_tensor(*view[:4])  # type: ignore[no-untyped-call]
@@ -125,7 +129,7 @@ def _open(path: Path) -> Any:
             with path.open("rb") as file, warnings.catch_warnings():
                 # torch would warn that it cannot find the source code of the placeholders.
                 warnings.simplefilter("ignore")
-                return torch.load(file, "cpu", _INERT_PICKLE, weights_only=False)
+                return torch.load(file, "cpu", _INERT_PICKLE)
     except Exception as error:
         raise InputError(
             f"{path} cannot be read as PyTorch weights ({type(error).__name__}: {error}). "
