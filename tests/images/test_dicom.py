@@ -252,6 +252,28 @@ def test_a_huge_image_is_refused_from_its_header(tmp_path):
         read_image(saved(made, tmp_path))
 
 
+def test_a_frame_larger_than_its_header_is_refused_before_it_is_decoded(tmp_path):
+    values = np.zeros((8, 8), np.uint8)
+    frame = bytearray(imagecodecs.jpeg8_encode(values))
+    at = frame.index(b"\xff\xc0") + 5
+    frame[at : at + 4] = (60000).to_bytes(2) * 2
+    with pytest.raises(InputError, match="pixel data holds 60000 x 60000"):
+        read_image(saved(compressed(dataset(values), uid.JPEGBaseline8Bit, bytes(frame)), tmp_path))
+
+
+def test_values_past_the_stored_bits_stay_within_white(tmp_path):
+    values = np.array([[0, 1023, 5000, 5000]] * 4, np.uint16)
+    frame = bytes(imagecodecs.jpegls_encode(values))
+    made = compressed(dataset(values, BitsStored=10), uid.JPEGLSLossless, frame)
+    assert read_image(saved(made, tmp_path))[0].tolist() == [0, 1, 1, 1]
+
+
+def test_an_unconverted_colour_space_is_refused(tmp_path):
+    made = dataset(np.zeros((2, 2, 3), np.uint8), 8, "RGB", PhotometricInterpretation="HSV")
+    with pytest.raises(InputError, match="HSV, is not supported"):
+        read_image(saved(made, tmp_path))
+
+
 def test_video_is_refused_by_its_syntax(tmp_path):
     made = compressed(dataset(np.zeros((2, 2), np.uint8)), uid.MPEG4HP41, b"video!")
     with pytest.raises(InputError, match=r"MPEG-4.*is not supported"):

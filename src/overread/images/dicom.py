@@ -23,6 +23,8 @@ from overread.images.tones import Lut, Tones, Window, tones_of
 warnings.filterwarnings("ignore", module=r"pydicom\.")
 
 _PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+# What is left once YBR has been converted.
+_SPACES = ("MONOCHROME1", "MONOCHROME2", "PALETTE COLOR", "RGB")
 _YEARS = {"Y": 1.0, "": 1.0, "M": 1 / 12, "W": 7 / 365.25, "D": 1 / 365.25}
 
 
@@ -110,13 +112,20 @@ def _stored(dataset: Dataset, index: int) -> Array:
             f"its transfer syntax, {syntax.name}, is not supported; export it uncompressed"
         ) from None
     plugin = PLUGIN if syntax in SYNTAXES else ""
-    stored, _ = decoder.as_array(dataset, index=index, decoding_plugin=plugin)
+    stored, found = decoder.as_array(dataset, index=index, decoding_plugin=plugin)
+    if (space := found["photometric_interpretation"]) not in _SPACES:
+        raise ImageError(f"its photometric interpretation, {space}, is not supported")
     return np.ascontiguousarray(stored, dtype=stored.dtype.newbyteorder("="))
 
 
 def _through_palette(stored: Array, dataset: Dataset) -> tuple[Array, Tones]:
-    palette = apply_color_lut(np.arange(int(stored.max()) + 1, dtype=stored.dtype), dataset)
-    bits = dataset.RedPaletteColorLookupTableDescriptor[2]
+    if stored.dtype not in (np.uint8, np.uint16):
+        raise ValueError("palette colour needs unsigned indices of 8 or 16 bits")
+    palette = apply_color_lut(
+        np.arange(np.iinfo(stored.dtype).max + 1, dtype=stored.dtype), dataset
+    )
+    # Some files declare 8-bit entries and hold 16-bit ones.
+    bits = 16 if palette.max() > 255 else dataset.RedPaletteColorLookupTableDescriptor[2]
     return palette[:, :3][stored], Tones(0, 2**bits - 1)
 
 

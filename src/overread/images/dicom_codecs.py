@@ -4,6 +4,7 @@ Its codecs (libjpeg-turbo, CharLS, OpenJPEG) have permissive licences and releas
 Naming the plug-in on every call keeps pixels the same whatever else is installed.
 """
 
+import struct
 from io import BytesIO
 
 import imagecodecs
@@ -20,6 +21,8 @@ _JPEG_2000 = (uid.JPEG2000Lossless, uid.JPEG2000)
 _HTJ2K = (uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K)
 SYNTAXES = (*_JPEG, *uid.JPEGLSTransferSyntaxes, *_JPEG_2000, *_HTJ2K)
 _END_OF_IMAGE = b"\xff\xd9"
+# The markers that start a frame in the kinds of JPEG that DICOM uses, and in JPEG-LS.
+_START_OF_FRAME = (0xC0, 0xC1, 0xC2, 0xC3, 0xF7)
 
 
 def is_available(syntax: str) -> bool:
@@ -32,13 +35,19 @@ def decode_frame(source: bytes, runner: DecodeRunner) -> bytes:
     # libjpeg fills the rest of a cut-off frame with grey and reports no error.
     if _END_OF_IMAGE not in source[-1024:] and not source.rstrip(b"\0").endswith(_END_OF_IMAGE):
         raise ValueError("the compressed pixel data is cut short")
+    # The pixel limit was checked against the header, so the frame must not be any larger.
+    width, height = _size(source, runner)
+    if (width, height) != (runner.columns, runner.rows):
+        raise ValueError(
+            f"the header says {runner.columns} x {runner.rows} pixels "
+            f"but the pixel data holds {width} x {height}"
+        )
     if runner.transfer_syntax in _JPEG:
         frame = _jpeg(source, runner)
     elif runner.transfer_syntax in uid.JPEGLSTransferSyntaxes:
         frame = imagecodecs.jpegls_decode(source)
     else:
         frame = _jpeg_2000(source, runner)
-    _check_size(frame.shape[1], frame.shape[0], runner)
     runner.set_option("bits_allocated", 8 * frame.dtype.itemsize)
     if runner.samples_per_pixel > 1:
         runner.set_option("planar_configuration", 0)
@@ -53,18 +62,21 @@ def _jpeg(source: bytes, runner: DecodeRunner) -> Array:
 
 
 def _jpeg_2000(source: bytes, runner: DecodeRunner) -> Array:
-    _check_size(*Jpeg2KImageFile(BytesIO(source)).size, runner)
     if runner.photometric_interpretation in ("YBR_ICT", "YBR_RCT"):
         runner.set_option("photometric_interpretation", "RGB")
     return imagecodecs.jpeg2k_decode(source, planar=False)
 
 
-def _check_size(width: int, height: int, runner: DecodeRunner) -> None:
-    if (width, height) != (runner.columns, runner.rows):
-        raise ValueError(
-            f"the header says {runner.columns} x {runner.rows} pixels "
-            f"but the pixel data holds {width} x {height}"
-        )
+def _size(source: bytes, runner: DecodeRunner) -> tuple[int, int]:
+    """Read the width and height that the compressed frame declares."""
+    if runner.transfer_syntax in (*_JPEG_2000, *_HTJ2K):
+        return Jpeg2KImageFile(BytesIO(source)).size
+    at = 2
+    while source[at + 1] not in _START_OF_FRAME:
+        is_filler = source[at + 1] == 0xFF
+        at += 1 if is_filler else 2 + int.from_bytes(source[at + 2 : at + 4])
+    height, width = struct.unpack_from(">HH", source, at + 5)
+    return width, height
 
 
 for _syntax in SYNTAXES:

@@ -90,7 +90,10 @@ class Tones:
         """Make a new array in the given form."""
         form = self.simplest(form)
         if form == "stored" and self.low == 0 and not self.inverted:
-            return np.divide(stored, np.float32(self.high), dtype=np.float32)
+            shades: Array = np.divide(stored, np.float32(self.high), dtype=np.float32)
+            # Compressed data can hold more bits than its header says.
+            overflows = stored.dtype.kind == "u" and stored.max() > self.high
+            return np.minimum(shades, 1) if overflows else shades
         if stored.dtype.itemsize > 2 or stored.dtype.kind == "f":
             return self._shades(stored, form, stored)
         # Transforming each possible value once is several times faster than each pixel.

@@ -58,6 +58,7 @@ class DaskWorkers:
         from concurrent.futures import CancelledError
 
         from distributed import KilledWorker
+        from distributed.client import ClosedClientError
 
         task = _Task(function, arguments)
         try:
@@ -67,7 +68,12 @@ class DaskWorkers:
                 "Several Dask workers died on the same images, most often for lack of memory. "
                 "Give them more and run again; finished images are kept."
             ) from error
-        except (CancelledError, OSError) as error:
+        except ImportError as error:
+            raise InputError(
+                f"The Dask cluster lacks a package ({error}). Install Overread and whatever the "
+                "model needs for the scheduler and every worker."
+            ) from error
+        except (CancelledError, ClosedClientError, OSError) as error:
             raise InputError(
                 f"The Dask cluster stopped answering ({error}). Run again; finished images "
                 "are kept."

@@ -26,7 +26,8 @@ def scores_of(outputs: Outputs, count: int, card: Card) -> dict[str, Floats]:
             values = np.exp(values - values.max(axis=1, keepdims=True))
             values /= values.sum(axis=1, keepdims=True)
     if card.thresholds:
-        cut = np.array([0.5 if each is None else each for each in card.thresholds])
+        by_name = dict(zip(card.outputs, card.thresholds, strict=True))
+        cut = np.array([by_name[name] or 0.5 for name in names])
         values = np.where(values < cut, values / (2 * cut), 1 - (1 - values) / (2 * (1 - cut)))
     return {name: values[:, column] for column, name in enumerate(names) if name}
 
