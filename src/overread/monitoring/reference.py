@@ -7,7 +7,7 @@ import numpy as np
 
 from overread.arrays import Floats, Ints
 from overread.errors import InputError
-from overread.evaluation.analysis import _FROM_REPORTS
+from overread.evaluation.settings import is_comparator
 from overread.monitoring.exams import Exams, latest
 from overread.monitoring.exports import Exports
 from overread.monitoring.log import Finding
@@ -90,7 +90,7 @@ def with_labels(
     reference = find_reference(
         table, settings.reading, vocabulary, offered, reserved, with_scores=in_log
     )
-    comparator = settings.comparator or bool(_FROM_REPORTS.search(reference.label or ""))
+    comparator = settings.comparator or is_comparator(reference.label)
     notes, labelled, disputed, uncertain = list(reference.notes), [], 0, 0
     for finding in found:
         name = _counterpart(finding, reference, vocabulary, offered)
