@@ -46,7 +46,8 @@ CONFIG: dict[str, Any] = {
         "tickColor": FAINT,
         "tickSize": 4,
     },
-    "axisQuantitative": {"tickCount": 6},
+    "axisXQuantitative": {"tickCount": {"expr": "clamp(width / 60, 2, 7)"}, "labelSeparation": 6},
+    "axisYQuantitative": {"tickCount": 6},
     "axisDiscrete": {"labelColor": INK, "labelFontSize": 12, "ticks": False, "domain": False},
     "legend": {
         **_TITLES,

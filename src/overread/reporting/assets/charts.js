@@ -28,7 +28,6 @@ async function drawChart(figure) {
   if (state.rows) spec.data = { name: "rows", values: state.rows };
   const config = { ...settings.config, font: getComputedStyle(document.body).fontFamily };
   const options = { config, actions: false, renderer: "svg" };
-  plot.classList.toggle("wide", typeof spec.width === "object");
   // Holding the height keeps the page from jumping while the chart is replaced.
   plot.style.minHeight = `${plot.offsetHeight}px`;
   state.view?.finalize();
@@ -40,6 +39,9 @@ async function drawChart(figure) {
     const patch = (compiled) => (sized === spec ? compiled : { ...compiled, autosize });
     const { view } = await vegaEmbed(plot, sized, { ...options, patch });
     Object.assign(drawn.get(figure), { view, room });
+    // A grid that would have to shrink past reading scrolls instead.
+    const natural = plot.querySelector("svg").getAttribute("width");
+    plot.classList.toggle("wide", typeof spec.width === "object" && natural > 1.4 * room);
   } catch (error) {
     plot.textContent = "This chart could not be drawn.";
     console.error(error);

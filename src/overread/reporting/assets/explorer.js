@@ -38,7 +38,7 @@ function element(tag, properties, ...children) {
 
 function tableCell(value, isFigure) {
   const text = typeof value === "number" ? value.toLocaleString("en") : (value ?? "");
-  if (!isFigure) return element("td", {}, text);
+  if (!isFigure) return element("td", { className: text.length > 36 ? "prose" : "" }, text);
   const cut = text.indexOf(" (");
   if (cut < 0) return element("td", { className: "n" }, text);
   return element("td", { className: "n" }, text.slice(0, cut + 1), element("small", {}, text.slice(cut + 1)));

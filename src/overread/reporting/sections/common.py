@@ -11,7 +11,7 @@ from overread.reporting.glossary import terms_for
 from overread.results.results import Results
 
 _FLAGS_A_CODE = 3
-_MOST_CHECKS = 200
+_LISTED_A_CODE = {"flagged": 40, "skipped": 8, "passed": 3}
 
 
 def opening(results: Results) -> Section:
@@ -49,24 +49,31 @@ def flags(checks: pl.DataFrame) -> Iterator[Block]:
 def _checks(checks: pl.DataFrame) -> Iterator[Block]:
     if "skipped" in checks["status"]:
         yield Text("A skipped check did not run. It says nothing either way.")
-    for status in ("flagged", "skipped", "passed"):
+    about = [name for name in ("dataset", "model", "finding") if checks[name].n_unique() > 1]
+    message = pl.col("message").fill_null("")
+    unsaid = (pl.when(~message.str.contains(pl.col(n), literal=True)).then(n) for n in about)
+    checks = checks.with_columns(
+        about=pl.concat_str(pl.lit(None), *unsaid, separator=", ", ignore_nulls=True)
+    )
+    for status, most in _LISTED_A_CODE.items():
         rows = checks.filter(status=status)
-        if rows.is_empty():
-            continue
-        shown = rows.filter(pl.int_range(pl.len()).over("code") < _MOST_CHECKS // 4)[:_MOST_CHECKS]
-        about = [name for name in ("dataset", "model", "finding") if checks[name].n_unique() > 1]
-        frame = shown.select(
-            Check="code",
-            About=pl.concat_str(pl.lit(None), *about, separator=" · ", ignore_nulls=True),
-            Result="message",
+        named = pl.when(pl.col("about") != "").then(pl.format("{} ({})", message, "about"))
+        left = pl.len().over("code").cast(pl.Int64) - most
+        rest = pl.format("And {} more, in checks.csv.", left)
+        place = pl.int_range(pl.len()).over("code")
+        frame = (
+            rows.with_columns(
+                Check=pl.when(place == 0).then("code"),
+                Result=pl.when(place == most, left > 1)
+                .then(rest)
+                .otherwise(named.otherwise(message)),
+            )
+            .filter(place <= most)
+            .sort("code", maintain_order=True)
+            .select("Check", "Result")
         )
-        yield Table(
-            f"checks-{status}",
-            f"{status.capitalize()} ({rows.height:,})",
-            frame if (frame["About"] != "").any() else frame.drop("About"),
-            "" if shown.height == rows.height else f"{shown.height} shown; checks.csv has all.",
-            folded=status != "flagged" or rows.height > 12,
-        )
+        title = f"{status.capitalize()} ({rows.height:,})"
+        yield Table(f"checks-{status}", title, frame, folded=status != "flagged" or len(frame) > 12)
 
 
 def _terms(results: Results) -> Iterator[Block]:
