@@ -1,6 +1,7 @@
 """How often each 95% interval holds the truth, in simulated binormal studies.
 
-Run `python -m benchmarks.coverage` for the table in docs/methods.md.
+A design's number of positive patients is its average; it varies between studies as in a
+consecutive series. Run `python -m benchmarks.coverage` for the table in docs/methods.md.
 """
 
 import argparse
@@ -60,11 +61,11 @@ def simulate(design, studies, seed=0):
     rng = np.random.default_rng(seed)
     patients = design.positives * (1 + design.negatives_each)
     patient = np.arange(patients, dtype=np.int32).repeat(design.images)
-    truth = patient < design.positives
-    sample, unclustered = Sample.of(truth, patient), Sample.of(truth)
     fixed = design.shift - design.spread * ndtri(0.9)
     areas, naive, precisions, tables, chosen = [], [], [], [], []
-    for _ in range(studies):
+    for ill in np.maximum(rng.binomial(patients, design.positives / patients, studies), 1):
+        truth = patient < ill
+        sample, unclustered = Sample.of(truth, patient), Sample.of(truth)
         noise = CORRELATION**0.5 * rng.normal(size=patients)[patient]
         noise += (1 - CORRELATION) ** 0.5 * rng.normal(size=patient.size)
         score = np.where(truth, design.shift + design.spread * noise, noise)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.stats import binom, chisquare
+from scipy.stats import binom
 from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
 import overread
@@ -21,9 +21,9 @@ def test_counts_are_multinomial(patients):
     counts = all_counts(Resampler(patients, 12_800, seed=3))
     assert (counts.sum(axis=0) == patients).all()
     if patients > 1:
-        seen = np.bincount(np.minimum(counts[0], 2), minlength=3)
-        expected = binom.pmf([0, 1], patients, 1 / patients)
-        assert chisquare(seen, 12_800 * np.append(expected, 1 - expected.sum())).pvalue > 0.001
+        seen = np.bincount(counts.ravel(), minlength=6)[:6] / counts.size
+        expected = binom.pmf(range(6), patients, 1 / patients)
+        assert seen == pytest.approx(expected, abs=2.5 / np.sqrt(counts.size))
         assert counts.var() == pytest.approx(1 - 1 / patients, rel=0.03)
         assert np.cov(counts[0], counts[-1])[0, 1] == pytest.approx(-1 / patients, abs=0.03)
 

@@ -1,6 +1,5 @@
 """From cohorts to results."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -20,7 +19,7 @@ from overread.evaluation.leaderboard import leaderboard_rows, pooled_findings
 from overread.evaluation.leaders import leader_notes
 from overread.evaluation.methods import describe
 from overread.evaluation.rows import Block
-from overread.evaluation.settings import POOLED, Settings
+from overread.evaluation.settings import POOLED, Settings, is_comparator
 from overread.evaluation.subgroups import characteristics
 from overread.evaluation.summary import summarise
 from overread.evaluation.transfer import frozen_thresholds, overlap_checks
@@ -35,7 +34,6 @@ from overread.threads import thread_map
 # All curves together get about this many points, so that a large study's report stays quick.
 _CURVE_POINTS = 60_000
 _STANDARD = {"metrics": METRICS, "comparisons": COMPARISONS, "leaderboard": LEADERBOARD}
-_FROM_REPORTS = re.compile(r"report|nlp", re.IGNORECASE)
 _PRIVATE = ("excluded", "worst_errors")
 
 
@@ -133,7 +131,7 @@ def _notes(datasets: Sequence[Dataset]) -> tuple[str, ...]:
 
 def analyse(cohorts: Sequence[Cohort], settings: Settings, provenance: Provenance) -> Results:
     """Evaluate every model on every cohort."""
-    if all(_FROM_REPORTS.search(cohort.label_column or "") for cohort in cohorts):
+    if all(is_comparator(cohort.label_column) for cohort in cohorts):
         settings = replace(settings, comparator=True)
     datasets = _datasets(cohorts, settings)
     points = min(max(_CURVE_POINTS // max(sum(_curves(d.cohort) for d in datasets), 1), 30), 200)

@@ -28,6 +28,11 @@ PLAIN = (
 _FEWEST_RESAMPLES = 40
 
 
+def is_comparator(label_column: str | None) -> bool:
+    """Tell whether a column's name says that its labels were drawn from reports."""
+    return any(word in (label_column or "").lower() for word in ("report", "nlp"))
+
+
 def _one_of(value: str, kind: object, name: str) -> None:
     if value not in get_args(kind):
         raise InputError(f"The {name} is {value!r}. Choose one of {', '.join(get_args(kind))}.")

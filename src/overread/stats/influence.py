@@ -16,6 +16,9 @@ from overread.arrays import Floats
 from overread.stats.curve import Curve, Ranked
 from overread.stats.sample import Sample
 
+_FEWEST_DEGREES = 9
+_DOUBT = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Influence:
@@ -32,6 +35,18 @@ class Influence:
     def variance(self) -> float:
         """The patient-level variance of the value."""
         return max(float(covariance([self])[0, 0]), 0.0)
+
+    @cached_property
+    def degrees(self) -> float:
+        """Satterthwaite's degrees of freedom for the variance.
+
+        Near a perfect score a few patients make up most of it, so it is less sure than their
+        number suggests. An estimate of that is itself noisy, hence the floor.
+        """
+        squares = np.square(self.by_patient)
+        rarer, fourth = self.sample.rarer, float(np.einsum("p,p->", squares, squares))
+        scatter = fourth / float(squares.sum()) ** 2 - 1 / rarer if fourth > 1e-60 else 0.0
+        return min(rarer - 1, max(2 / scatter, _FEWEST_DEGREES) if scatter > 0 else math.inf)
 
     @property
     def by_patient(self) -> Floats:
@@ -70,8 +85,8 @@ def _by_patient(ranked: Ranked, per_case: Floats) -> tuple[Floats, float]:
     # Both sums grow alike when a patient's rows are repeated, so repeats add no information.
     if_identical = np.einsum("i,i,i->", weighted, per_case, side.mass.take(ranked.unit))
     agreement = np.einsum("i,i->", sums, sums) / if_identical if if_identical > 1e-24 else 1.0
-    # One imagined patient of identical cases keeps a small sample from claiming too much.
-    agreement = (agreement * side.patients + 1) / (side.patients + 1)
+    # Some imagined patients of identical cases keep a small sample from claiming too much.
+    agreement = (agreement * side.patients + _DOUBT) / (side.patients + _DOUBT)
     return sums, side.independent / float(agreement)
 
 
@@ -151,16 +166,23 @@ class Spread:
     positives: Floats
     negatives: Floats
     patients: Floats
+    degrees: Floats | None = None
 
     @staticmethod
     def summary(influence: Influence | None) -> tuple[float, ...]:
         """Reduce one metric to a row of `Spread.of`; an undefined one gives NaN."""
         if influence is None:
-            return (math.nan,) * 5
+            return (math.nan,) * 6
         sizes = influence.effective_positives, influence.effective_negatives
-        return influence.value, influence.variance, *sizes, influence.sample.rarer
+        return (
+            influence.value,
+            influence.variance,
+            *sizes,
+            influence.sample.rarer,
+            influence.degrees,
+        )
 
     @classmethod
     def of(cls, summaries: Sequence[tuple[float, ...]]) -> "Spread":
         """Stack summaries."""
-        return cls(*np.array(summaries, dtype=np.float64).reshape(-1, 5).T)
+        return cls(*np.array(summaries, dtype=np.float64).reshape(-1, 6).T)

@@ -37,7 +37,8 @@ def _newcombe_interval(spread: Spread, quantile: float) -> Bounds:
 
 
 def _empirical_interval(spread: Spread, confidence_level: float) -> Bounds:
-    quantile = t_quantile(spread.patients - 1, confidence_level)
+    degrees = spread.patients - 1 if spread.degrees is None else spread.degrees
+    quantile = t_quantile(degrees, confidence_level)
     return logit_interval(spread.value, np.sqrt(spread.variance), quantile)
 
 
