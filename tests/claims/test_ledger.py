@@ -107,7 +107,7 @@ def test_two_branches_merge_by_keeping_both_sides(path):
     merged = ledger_path(path).read_text() + ours
     ledger_path(path).write_bytes(merged.replace("\n", "\r\n").encode())
     add(path, "b")
-    assert names(path) == ["a", "ours", "theirs", "b"]
+    assert names(path) == ["a", "theirs", "ours", "b"]
 
 
 def test_a_lock_ledger_and_verdict_of_format_1_open_whole(tmp_path, made, share):

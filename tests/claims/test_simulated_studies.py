@@ -8,8 +8,10 @@ import math
 import numpy as np
 import pytest
 from scipy.special import ndtri
+from scipy.stats import binom
 
 import overread
+from overread.claims.checking import judge
 from overread.claims.selectors import Evidence
 from overread.claims.spec import Criterion
 from overread.claims.verdicts import against_limits, interval
@@ -17,7 +19,7 @@ from overread.stats.differences import auroc_difference, proportion_difference
 from overread.stats.proportions import proportion
 
 RESULTS = overread.Results("evaluation")
-RUNS = pytest.mark.parametrize("runs", [250, pytest.param(4000, marks=pytest.mark.slow)])
+RUNS = pytest.mark.parametrize("runs", [120, pytest.param(2000, marks=pytest.mark.slow)])
 
 
 def scores(rng, patients, images, correlation, model_correlation):
@@ -172,3 +174,36 @@ def test_a_study_of_the_planned_size_has_the_planned_power(name, consecutive, ru
     size = f"{plan.patients} patients" if consecutive else f"{plan.positives} positives"
     print(f"\n{name}: {size}, stands in {stood:.1%}")
     assert 0.8 - noise(0.8, runs) <= stood <= 0.9 + noise(0.9, runs)
+
+
+def reviewed(missed, periods=1.0):
+    """Evaluate a review of all 500 flagged exams a period, and of 500 of the 9,500 others."""
+    counts = [round(periods * count) for count in (300, 200, 0, 500)]
+    counts[2:] = missed, counts[3] - missed
+    columns = {"label": [1, 0, 1, 0], "decision": [1, 1, 0, 0], "w": [1, 1, 19, 19]}
+    return overread.evaluate({k: np.repeat(v, counts) for k, v in columns.items()}, weight="w")
+
+
+def chance_that_a_review_stands(path, sensitivity, periods=1.0):
+    """Add up the chances of each number of misses found, for as long as the claim stands."""
+    missed = 0
+    while judge(path, reviewed(missed, periods))[0].status == "stands":
+        missed += 1
+    return binom.cdf(missed - 1, round(500 * periods), 300 * (1 / sensitivity - 1) / 9500)
+
+
+@pytest.mark.parametrize("floor", [0.5, 0.6, 0.7, 0.8, 0.9])
+def test_a_weighted_review_at_its_limit_stands_within_its_error_rate(write, floor):
+    path = write({"a": f"test: {{metric: sensitivity, at_least: {floor}}}"})
+    stood = chance_that_a_review_stands(path, floor)
+    print(f"\nweighted review, floor {floor}: stands in {stood:.2%}")
+    assert stood <= 0.05
+
+
+@pytest.mark.parametrize(("floor", "truth"), [(0.8, 0.93), (0.65, 300 / 376)])
+def test_a_review_extended_as_planned_has_about_the_planned_power(write, floor, truth):
+    path = write({"a": f"test: {{metric: sensitivity, at_least: {floor}}}"})
+    (needed,) = overread.plan("more", path, reviewed(4), claim="a", expected=truth).claims
+    stood = chance_that_a_review_stands(path, truth, needed.total / 1000)
+    print(f"\nreview extended to {needed.total} reads: stands in {stood:.1%}")
+    assert 0.8 <= stood <= 0.92

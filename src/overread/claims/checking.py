@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from overread.claims.canonical import canonical, sha256
-from overread.claims.history import locked_since, recorded, why_exploratory
+from overread.claims.history import first_known, locked_since, recorded, why_exploratory
 from overread.claims.ledger import Ledger, read_ledger, writing
 from overread.claims.locking import require_unedited
 from overread.claims.selectors import Evidence, NoSuchRow, Selector
@@ -39,6 +39,7 @@ class Hearing:
             self._require_known_settings()
         selector, levels = Selector(self.sources), self.file.levels(looks)
         since = locked_since(self.ledger)
+        known = {results: first_known(results, self.ledger) for results in self.sources}
         done: dict[str, Verdict] = {}
         for claim in self.file.premises_first():
             evidence: list[Evidence] = []
@@ -52,7 +53,7 @@ class Hearing:
                 outcome = Outcome("inconclusive", sentence(str(error).partition(". ")[0]))
             drawn_on = [one.source for one in evidence] or _behind(claim, done) or self.sources
             used = tuple(dict.fromkeys(drawn_on))
-            why = why_exploratory(since.get(claim.id), used, self.ledger)
+            why = why_exploratory(since.get(claim.id), {one: known[one] for one in used})
             done[claim.id] = verdict(claim, outcome, why, done, used)
         return [done[claim.id] for claim in self.file.claims]
 

@@ -1,6 +1,6 @@
 """What the ledger says about a check: were the claims fixed first, and was it tried before?"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any
@@ -46,21 +46,25 @@ def locked_since(ledger: Ledger) -> dict[str, datetime]:
     return since
 
 
-def why_exploratory(since: datetime | None, sources: Sequence[Results], ledger: Ledger) -> str:
-    """Say why a claim locked at `since` was not fixed before its evidence, or give ""."""
+def first_known(results: Results, ledger: Ledger) -> datetime:
+    """Give the time of the first results, among these and the ledger's, from the same files.
+
+    Running an analysis again makes its results younger, but not the knowledge of them.
+    """
+    inputs = _hashes([recorded(results)])
+    seen = (one for entry in ledger.checks for one in entry["results"])
+    times = [one["created"] for one in seen if inputs and _hashes([one]) == inputs]
+    return min(map(datetime.fromisoformat, [results.provenance.created, *times]))
+
+
+def why_exploratory(since: datetime | None, known: Mapping[Results, datetime]) -> str:
+    """Say why a claim locked at `since` was not fixed before its evidence was known, or give ""."""
     if since is None:
         return "it was never locked"
-    for results in sources:
-        if datetime.fromisoformat(results.provenance.created) <= since:
-            return "it was locked after the results were made"
-        # Running the analysis again makes the results younger, but not the knowledge of them.
-        inputs = _hashes([recorded(results)])
-        if inputs and any(
-            _hashes([seen]) == inputs and datetime.fromisoformat(seen["created"]) <= since
-            for entry in ledger.checks
-            for seen in entry["results"]
-        ):
-            return "it was locked after results from the same files had been checked"
+    if any(datetime.fromisoformat(results.provenance.created) <= since for results in known):
+        return "it was locked after the results were made"
+    if min(known.values()) <= since:
+        return "it was locked after results from the same files had been checked"
     return ""
 
 

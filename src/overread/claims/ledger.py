@@ -27,7 +27,7 @@ Entry: TypeAlias = dict[str, Any]
 
 @dataclass
 class Ledger:
-    """A ledger's entries, oldest first."""
+    """A ledger's entries, in the order of its lines."""
 
     path: Path
     entries: list[Entry]
@@ -84,7 +84,7 @@ def read_ledger(claims: Path) -> Ledger:
         except InputError as error:
             raise InputError(f"{path.name}, line {number}: {error}") from None
         entries[entry["sha256"]] = entry
-    return Ledger(path, sorted(entries.values(), key=lambda entry: entry["time"]))
+    return Ledger(path, list(entries.values()))
 
 
 _RESTORE = "A ledger is only ever added to: restore it from version control or a backup."

@@ -83,12 +83,13 @@ class Selector:
         return self._metrics, {**wanted, **rest}
 
     def _stacked(self, table: str) -> pl.DataFrame:
-        return pl.concat(
+        frames: Iterator[pl.DataFrame] = (
             getattr(results, table).with_columns(
                 source=index, comparator=bool(results.details.get("comparator"))
             )
             for index, results in enumerate(self.sources)
         )
+        return pl.concat(frames)
 
     @cached_property
     def _metrics(self) -> pl.DataFrame:
@@ -113,9 +114,10 @@ class Selector:
             for index in rows["source"].unique().sort()
         }
         if all(departures.values()):
+            nearest = min(departures.values(), key=len)
             raise InputError(
                 "the results were not made with the settings under `analysis`: "
-                f"{'; '.join(min(departures.values(), key=len))}. Run the analysis with those."
+                f"{'; '.join(nearest)}. Run the analysis with those."
             )
         return rows.filter(pl.col("source").is_in([i for i in departures if not departures[i]]))
 

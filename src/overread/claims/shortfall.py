@@ -65,7 +65,8 @@ def shortfall(
     if sizes is None or sizes[0] * cases_each > LARGEST:
         told = f"{supposing}, it is too close to the limit for any feasible study to settle this."
         return Shortfall(claim.id, unit, have, None, None, told)
-    total = math.ceil(sizes[0] * cases_each - 1e-9)
+    # An effective size is too rough to be placed on a tooth of the exact power.
+    total = math.ceil(sizes[0 if _is_exact(row) else 1] * cases_each - 1e-9)
     if total <= have:
         told = (
             f"{supposing}, this study was large enough, and a new one needs {plural(total, unit)}."
@@ -73,7 +74,7 @@ def shortfall(
         return Shortfall(claim.id, unit, have, total, 0, told)
     aim = "withdraw it" if goal else "let it stand"
     told = (
-        f"{supposing}, {plural(total - have, f'more {unit}')}{_how(row)} ({total:,} in all) "
+        f"{supposing}, {plural(total - have, f'more {unit}')} ({total:,} in all{_how(row)}) "
         f"would {aim}, with {level_text(power)} power."
     )
     return Shortfall(claim.id, unit, have, total, total - have, told)
@@ -105,9 +106,12 @@ def _design(
     floor, ceiling = limits
     one_sided = math.isinf(floor) or math.isinf(ceiling)
     if one_sided and (row["method"] or "").startswith("exact") and row.get("effective_n"):
-        share, limit = (truth, floor) if math.isinf(ceiling) else (1 - truth, 1 - ceiling)
+        values = truth, floor if math.isinf(ceiling) else ceiling, row["estimate"]
+        share, limit, seen = values if math.isinf(ceiling) else (1 - value for value in values)
         if share > limit and is_share(row["metric"]):
-            return ShareDesign(share, limit, level), have / row["effective_n"]
+            # Where misses carry the heavy weights, a sample is worth less the fewer they are.
+            kept = 1.0 if _is_exact(row) else min(max(seen / share, 0.5), 1) ** 2
+            return ShareDesign(share, limit, level), have / (kept * row["effective_n"])
     quantile = normal_quantile(level)
     se = row["se"] or max(reach) / quantile
     # A skewed interval's short side grows towards the normal one as cases accrue.

@@ -26,6 +26,7 @@ VERDICTS = pl.Schema(
     {
         **dict.fromkeys(("id", "says", "status"), pl.String()),
         **dict.fromkeys(("exploratory", "primary", "is_difference"), pl.Boolean()),
+        **dict.fromkeys(("dataset", "model", "finding"), pl.String()),
         **dict.fromkeys(("estimate", "low", "high", "confidence_level"), pl.Float64()),
         **dict.fromkeys(("floor", "ceiling"), pl.Float64()),
         **dict.fromkeys(
@@ -85,11 +86,14 @@ def _headline(verdicts: Sequence[Verdict]) -> str:
     parts = [f"{n:,} {state(status, n)}" for status, n in sorted(count.items(), reverse=True)]
     answer = {0: "Accepted", 1: "Rejected", 3: "Not enough evidence"}[exit_status(verdicts)]
     mark = " (exploratory)" * any(one.exploratory for one in verdicts)
+    if len(verdicts) == 1:
+        return f"{answer}{mark}. The claim {state(verdicts[0].status, 1)}."
     return f"{answer}{mark}. Of {plural(len(verdicts), 'claim')}, {listed(parts)}."
 
 
 def _row(claim: Claim, one: Verdict, level: float | None) -> dict[str, Any]:
     outcome = one.outcome
+    saved = outcome.evidence.row if outcome and outcome.evidence else {}
     more = shortfall(claim, one, level)
     return {
         "id": one.id,
@@ -100,7 +104,7 @@ def _row(claim: Claim, one: Verdict, level: float | None) -> dict[str, Any]:
         **{name: getattr(outcome, name, None) for name in ("estimate", "low", "high")},
         "confidence_level": level,
         **_limits(claim),
-        "method": outcome.evidence.row["method"] if outcome and outcome.evidence else None,
+        **{name: saved.get(name) for name in ("dataset", "model", "finding", "method")},
         "label": one.label,
         "promised": promise(claim, level),
         "otherwise": one.consequence,
@@ -156,6 +160,12 @@ def _lock(ledger: Ledger) -> tuple[dict[str, Any] | None, list[str]]:
 
 def _flow(sources: Sequence[Results]) -> dict[str, pl.DataFrame]:
     flows = [source.tables["flow"] for source in sources if "flow" in source.tables]
+    if len(flows) > 1:
+        # Two runs may give their datasets one name, and their counts must not be added up.
+        flows = [
+            flow.with_columns(dataset=pl.col("dataset").fill_null("data") + f" (results {place})")
+            for place, flow in enumerate(flows, start=1)
+        ]
     return {"flow": pl.concat(flows, how="diagonal_relaxed")} if flows else {}
 
 
@@ -165,6 +175,7 @@ def _quoted(source: Results) -> dict[str, Any]:
     return {
         "kind": source.kind,
         "made": moment(source.provenance.created),
+        "level": level_text(source.provenance.options.get("confidence_level", 0.95)),
         "summary": [*opening, *_failures(source)],
     }
 

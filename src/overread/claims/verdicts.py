@@ -5,10 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from overread.claims.metrics import spoken
 from overread.claims.selectors import Evidence
 from overread.claims.spec import Claim, Criterion
-from overread.claims.wording import DEFAULT_CONSEQUENCE, figure, level_text, sentence
+from overread.claims.wording import DEFAULT_CONSEQUENCE, figure, level_text, sentence, subject
 from overread.reporting.formats import listed
 from overread.results.results import Results
 from overread.stats.levels import at_level
@@ -141,10 +140,14 @@ def interval(evidence: Evidence, level: float) -> tuple[float, float] | None:
 
 
 def _measured(test: Criterion, evidence: Evidence) -> str:
-    row, name = evidence.row, spoken(evidence.metric)
+    row = evidence.row
+    named: dict[str, str | None] = {"metric": evidence.metric}
+    if test.rival:
+        named["model"] = None
+    name = subject(test.model_copy(update=named))
     if test.rival or test.between:
         return f"The difference in {name}, {row['between']} minus {row['against']},"
-    return sentence(name)[:-1]
+    return name[:1].upper() + name[1:]
 
 
 def verdict(

@@ -145,7 +145,7 @@ def _write_months(
             f"2025-{month:02}.csv",
         )
         # Each export repeats the last two days of the one before it.
-        span = (pl.lit(str(time)) for time in (start - timedelta(days=2), end))
+        span = pl.lit(str(start - timedelta(days=2))), pl.lit(str(end))
         sent.filter(pl.col("Time").is_between(*span)).write_csv(folder / "vendor" / name)
         signed = later.filter((pl.col("time") + _LABEL_DELAY).is_between(start, end, "left"))
         _save_from_spreadsheet(_ris_export(rng, signed), folder / "ris" / name)

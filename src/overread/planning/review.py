@@ -169,9 +169,9 @@ def _labels(drawn: Sheet, sources: Sequence[Source]) -> NDArray[np.int8]:
         places = identifiers.positions(keys, drawn.keys)
         problem = "which was not drawn. Use the file, options and seed that made the list."
         sheet.table.refuse(sheet.ids[0], places < 0, problem)
-        for row in np.flatnonzero(given != UNKNOWN):
+        for row in np.flatnonzero(given != UNKNOWN).tolist():
             if labels[places[row]] not in (UNKNOWN, given[row]):
-                name = shown_ids(keys)[int(row)]
+                name = shown_ids(keys)[row]
                 raise sheet.table.error(row, f"{name!r} has another label too. Keep one of them.")
             labels[places[row]] = given[row]
     return labels

@@ -32,7 +32,7 @@ def draw(flagged: Bools, stratum: Ints, reads: int, seed: int) -> Ints:
     turn = np.where(place == 0, 0.0, (place + 0.5) / sizes[stratum[near]])
     queue = np.lexsort((~flagged[near], _ranks(flagged[near].astype(np.int8), turn), place > 0))
     chosen = near[queue[:reads]]
-    return chosen[shuffle[chosen].argsort()]
+    return np.asarray(chosen[shuffle[chosen].argsort()])
 
 
 def weights(stratum: Ints, read: Ints) -> Floats:

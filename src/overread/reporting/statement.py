@@ -18,8 +18,8 @@ _TONES: dict[str, Literal["good", "bad", "caution"]] = {
 }
 _GROUPS = {"withdrawn": "Withdrawn", "inconclusive": "Not settled", "stands": "Still standing"}
 _SIGNERS = ("Analysed by", "Approved by")
-_DECISION = (
-    "Decision:  \N{BALLOT BOX} Accept  \N{BALLOT BOX} Reject  \N{BALLOT BOX} Gather more evidence"
+_DECISION = "\N{EM SPACE}\N{BALLOT BOX} ".join(
+    ("Decision:", "Accept", "Reject", "Gather more evidence")
 )
 _MOST_FLAGS = 4
 
@@ -79,8 +79,9 @@ def _tally(verdicts: pl.DataFrame) -> Iterator[Block]:
 def _evidence(results: Results) -> Iterator[Block]:
     for source in results.details["evidence"]:
         yield Text(
-            " ".join((f"From the {source['kind']} of {source['made']}:", *source["summary"]))
+            f"From the {source['kind']} of {source['made']}, with {source['level']} intervals:"
         )
+        yield Bullets(tuple(source["summary"]))
     flags = results.checks.unique("code", keep="first", maintain_order=True)
     lines = [f"Flagged, {code}: {text}" for code, text in flags.select("code", "message").rows()]
     if (rest := results.checks.height - len(lines[:_MOST_FLAGS])) > 0:
