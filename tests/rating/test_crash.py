@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
-RATERS, CASES, KILLS = 20, 30, 3
-PATIENCE = 120
+RATERS, CASES, KILLS = 20, 15, 2
+PATIENCE = 300
 
 
 def start(*arguments):

@@ -181,3 +181,18 @@ def test_another_kind_of_file_is_never_overwritten(scans, tmp_path, cli):
     assert (tmp_path / "notes.db").read_text() == "my notes, not a database"
     with pytest.raises(InputError, match="no ratings database"):
         overread.rate(db=tmp_path / "absent.db", export=tmp_path / "out")
+
+
+def test_the_consensus_serves_audit_as_a_list_of_labelled_images(
+    serve, scans, visit, exported, tmp_path
+):
+    study = serve(scans(40), scale="dark,bright", rater="ann", repeats=0)
+    visit(study.links["ann"]).rate_all(lambda case: int(case >= 20))
+    exported()
+    results = overread.audit(tmp_path / "export/consensus.csv", only=["shortcut-pixels"])
+    assert results.checks.filter(code="shortcut-pixels")["status"][0] == "flagged"
+
+
+def test_a_link_works_without_its_last_slash(serve, scans, visit):
+    link = serve(scans(1), scale="no,yes", rater="ann").links["ann"]
+    assert visit(link).get(link.rstrip("/"), follow_redirects=True).url == link

@@ -148,7 +148,7 @@ def test_a_long_table_may_carry_the_reference_and_a_model(study):
     long = study.unpivot(PANEL, index=kept, variable_name="reader", value_name="rating")
     assert_frame_equal(readers(long, score="level").metrics, readers(study, score="level").metrics)
     long[400, "label"] = 1 - long[400, "label"]
-    with pytest.raises(InputError, match="row 401.*unlike another row of its case"):
+    with pytest.raises(InputError, match=r"row 401.*unlike another row of its case"):
         readers(long)
 
 

@@ -138,8 +138,8 @@ def false_claims(design, count):
             areas.append(auroc_figure(curve) - auroc_figure(Curve(sample, rating)))
             at_reader, _ = matched_figure(curve, model, rate_figure(sample, calls, "sensitivity"))
             rates.append(at_reader - rate_figure(sample, calls, "specificity"))
-        lows = (Average.of(figures).difference().low for figures in (areas, rates))
-        claims.append([low > true for low, true in zip(lows, (area, matched), strict=True)])
+        p = Average.of(areas).p_above(area), Average.of(rates).p_above(matched)
+        claims.append(np.less(p, 0.025))
     return np.mean(claims, axis=0)
 
 

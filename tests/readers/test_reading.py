@@ -114,6 +114,8 @@ def test_unused_grades_keep_their_place_and_minus_one_is_no_grade():
         (lambda t: t.fill_null(99), {}, "'99'.*far from the other ratings"),
         (lambda t: t.with_columns(weight_kg=70), {}, "'weight_kg'.*--reader"),
         (lambda t: t.with_columns(ward=pl.lit("east")), {}, "'ward'.*--reader"),
+        (lambda t: t.select(r1_mass="Ana", r1_edema="Ben", r2_mass="Ben"), {}, "one reader's"),
+        (lambda t: t.select(rater_a_x="Ana", rater_a_y="Ben"), {}, "one reader's"),
         (lambda t: t.select("case", "Ana"), {}, "two or more readers"),
         (lambda t: t, {"scale": "1,2,3"}, "not on the scale"),
         (lambda t: t, {"reader": ["Ana", "Benn"]}, "Did you mean 'Ben'"),
@@ -136,3 +138,11 @@ def test_shared_files_hold_no_case_and_can_hide_readers(wide, tmp_path, cli):
     files = [path for path in (tmp_path / "out").rglob("*") if path.is_file()]
     for words, holder in ((b"secret01", "consensus.csv"), (b"Chidi", "readers.csv")):
         assert [p for p in files if words in p.read_bytes()] == [tmp_path / "out/private" / holder]
+
+
+def test_one_reader_and_a_model_among_readers(wide):
+    alone = readers(long(wide).filter(reader="Ana").with_columns(reader=pl.lit("AI")))
+    assert "Agreement cannot be measured" in alone.summary[1]
+    assert alone.checks.filter(status="flagged")["code"].to_list() == ["model-among-readers"]
+    named = readers(wide.select(reader_Ana="Ana", reader_Ben="Ben", dr_Chidi="Chidi"))
+    assert named.details["readers"] == ["dr_Chidi", "reader_Ana", "reader_Ben"]

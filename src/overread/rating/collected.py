@@ -8,7 +8,7 @@ import polars as pl
 
 from overread.arrays import Ints
 from overread.rating.database import Connection, stored_scale
-from overread.rating.panel import Panel
+from overread.rating.panel import Kind, Panel
 from overread.rating.scale import Scale
 from overread.stats.consensus import OPEN, consensus
 
@@ -65,7 +65,7 @@ class Collected:
         answers = rated["answers"].list.get(finding).to_numpy()
         codes[rated["repeat"].to_numpy(), self._rows(rated), column] = answers
         options = self.scale.options
-        kind = "grades" if self.scale.ordered else "classes"
+        kind: Kind = "grades" if self.scale.ordered else "classes"
         return Panel(options, kind, np.arange(len(options), dtype=float), codes[0], codes[1])
 
     def settled(self, finding: int) -> Ints:

@@ -90,7 +90,7 @@ def overview(desk: Desk) -> dict[str, Any]:
         | (habits.get(name, _NO_WORK) if role == "rater" else _NO_WORK)
         for (key, name, role, active), (done, total) in zip(rows, progress, strict=True)
     ]
-    figures = _figures(study, sum(p["done"] for p in people), sum(p["total"] for p in people))
+    figures = _figures(study, sum(done for done, _ in progress), sum(all_ for _, all_ in progress))
     return {
         "figures": figures,
         "people": people,

@@ -49,7 +49,7 @@ def _in_order(draws: Floats, mine: Bools, sent: Bools, share: float) -> Ints:
     later = earliest + draws[cases[places], 2] * np.maximum(count - earliest, 0.5)
     tasks = np.concatenate([2 * cases, 2 * cases[places] + 1])
     tasks = tasks[np.argsort(np.concatenate([np.arange(count), later]), kind="stable")]
-    return tasks[~sent.ravel()[tasks]][::-1]
+    return np.flip(tasks[~sent.ravel()[tasks]])
 
 
 def plan(sql: Connection) -> dict[int, Ints]:

@@ -72,8 +72,8 @@ def reader_metrics(question: Question, level: float) -> Iterator[Row]:
 
 def _model_estimates(question: Question, model: str, reference: Ints, level: float) -> list[Row]:
     output = question.models[model]
-    both = (None, output.values) if output.scale == "decision" else (output.values, None)
-    found = _estimates(question, reference, *both, level)
+    ranks, calls = (None, output.values) if output.scale == "decision" else (output.values, None)
+    found = _estimates(question, reference, ranks, calls, level)
     return [e.row(model=model, finding=question.finding, metric=m) for m, e in found.items()]
 
 

@@ -64,9 +64,10 @@ def analyse(
         "usage": chain(*(concord.usage_rows(ratings, name) for name in ratings.panels)),
         "consensus": decided,
     }
-    tables = {name: conform(_TABLES[name], found) for name, found in rows.items()}
+    listed = {name: list(found) for name, found in rows.items()}
+    tables = {name: conform(_TABLES[name], found) for name, found in listed.items() if found}
     flow = aligned.flow.select(pl.lit(None, pl.String).alias("dataset"), pl.all())
-    tests = tables["non_inferiority"]
+    tests = tables.get("non_inferiority", _TABLES["non_inferiority"].to_frame())
     by_consensus = any(question.truth is None for question in questions)
     found = chain(
         checks.of_accuracy(metrics),
@@ -80,7 +81,7 @@ def analyse(
         metrics,
         conform(COMPARISONS, comparison.comparison_rows(outcomes, level)),
         checks=checks_frame(found),
-        tables={**{n: t for n, t in tables.items() if t.height}, "flow": flow},
+        tables={**tables, "flow": flow},
         details={
             "readers": list(ratings.readers),
             "rules": aligned.rules,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from overread.reader_study.columns import MODEL_WORD, named_like
 from overread.reader_study.comparison import Outcome
 from overread.reader_study.concord import shown_finding
 from overread.reader_study.question import Question
@@ -18,7 +19,7 @@ _TELLING = 50
 
 
 def of_ratings(ratings: Ratings) -> Iterator[Check]:
-    """Look for readers who gave one answer throughout, and for repeats."""
+    """Look for readers who gave one answer throughout or may be models, and for repeats."""
     for name, panel in ratings.panels.items():
         finding, codes = shown_finding(name), np.ma.masked_less(panel.codes, 0)
         constant = (codes.min(axis=0) == codes.max(axis=0)) & (codes.count(axis=0) >= _TELLING)
@@ -27,6 +28,12 @@ def of_ratings(ratings: Ratings) -> Iterator[Check]:
                 f"{reader} gave every case the same rating{f' for {finding}' * bool(finding)}."
             )
             yield Check("constant-output", "flagged", message, model=reader, finding=finding)
+    for reader in named_like(ratings.readers, MODEL_WORD):
+        message = (
+            f"{reader} is counted as a reader, but is named like a model. If it is one, take its "
+            "rows out and give them with --predictions."
+        )
+        yield Check("model-among-readers", "flagged", message, model=reader)
     if not any((panel.repeats >= 0).any() for panel in ratings.panels.values()):
         message = "No reader rated a case twice, so agreement with self was not measured."
         yield Check("self-agreement", "skipped", message)

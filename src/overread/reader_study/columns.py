@@ -17,7 +17,8 @@ _READER_WORD = re.compile(
     r"(reader|rater|radiologist|observer|annotator|expert|doctor|grader|judge|coder|clinician"
     r"|pathologist|sonographer|resident|reviewer)\d*|(r|rad|dr|obs)\d+|dr|rad"
 )
-_MODEL_WORD = re.compile(r"(ai|model|algorithm|cad|cnn|prediction|pred)\d*")
+_NUMBERED_READER = re.compile(rf"\b(?:{_READER_WORD.pattern})(?:(?<=\d)| \d+| [a-z])\b")
+MODEL_WORD = re.compile(r"(ai|model|algorithm|cad|cnn|prediction|pred)\d*")
 _READER_COLUMNS = ("observer", "coder", "grader", "reader name", "rater name", "worker")
 # These tell apart the cases of one exam, which are not independent.
 _PARTS = ("side", "laterality", "eye", "breast", "view")
@@ -74,7 +75,7 @@ def _matching(table: Table, patterns: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _named_like(columns: Sequence[str], word: re.Pattern[str]) -> list[str]:
+def named_like(columns: Sequence[str], word: re.Pattern[str]) -> list[str]:
     return [c for c in columns if any(word.fullmatch(part) for part in words(c))]
 
 
@@ -130,7 +131,7 @@ def find_columns(table: Table, asked: Asked) -> Columns:
         columns.label = usual
     if own_scores and not asked.score:
         usual_score = [column for column in free if column == table.usual("score")]
-        columns.scores = _named_like(free, _MODEL_WORD) or usual_score
+        columns.scores = named_like(free, MODEL_WORD) or usual_score
     if reader and not case:
         raise InputError(f"{table.name} has no column that names the case. Name it with --id.")
     unused = [c for c in free if c not in (columns.label, *columns.scores) and key(c) not in _ABOUT]
@@ -140,7 +141,7 @@ def find_columns(table: Table, asked: Asked) -> Columns:
 
 def _unexplained(free: Sequence[str]) -> list[str]:
     usual = {*ANY_USUAL, *_ABOUT, *_PARTS}
-    return [c for c in free if key(c) not in usual and not _named_like([c], _MODEL_WORD)]
+    return [c for c in free if key(c) not in usual and not named_like([c], MODEL_WORD)]
 
 
 def _long(table: Table, asked: Asked, free: list[str]) -> list[str]:
@@ -159,8 +160,9 @@ def _long(table: Table, asked: Asked, free: list[str]) -> list[str]:
 def _wide(table: Table, asked: Asked, free: list[str]) -> list[str]:
     found = _matching(table, asked.reader)
     if not found:
-        found = [c for c in _named_like(free, _READER_WORD) if not _named_like([c], _MODEL_WORD)]
+        found = [c for c in named_like(free, _READER_WORD) if not named_like([c], MODEL_WORD)]
         found = found if len(found) > 1 else _unexplained(free)
+        _require_one_each(table, found)
         _require_one_scale(table, found, "--reader")
     if len(found) < 2:
         raise InputError(
@@ -168,6 +170,18 @@ def _wide(table: Table, asked: Asked, free: list[str]) -> list[str]:
             f"reader and rating. It has {listed(table.frame.columns)}. Name them with --reader."
         )
     return sorted((table.column(column) for column in found), key=natural)
+
+
+def _require_one_each(table: Table, columns: list[str]) -> None:
+    """Refuse to take `reader1_effusion` and `reader1_mass` for two readers."""
+    seen: dict[str, str] = {}
+    for column in columns:
+        who = _NUMBERED_READER.search(" ".join(words(column)))
+        if who and (other := seen.setdefault(who[0].replace(" ", ""), column)) != column:
+            raise InputError(
+                f"{table.name}: {other!r} and {column!r} seem to be one reader's. Choose one "
+                "column for each reader, as in --reader '*_effusion'."
+            )
 
 
 def _require_one_scale(table: Table, columns: list[str], option: str) -> None:

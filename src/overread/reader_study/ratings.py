@@ -17,7 +17,9 @@ from overread.rating.panel import Panel
 from overread.rating.scale import ONE_QUESTION, Scale
 from overread.reader_study.columns import REPEAT_RATING, Asked, Columns, find_columns
 from overread.reader_study.scales import Coded, code_ratings
+from overread.stats.validation import dense_codes
 from overread.tables.grouping import categories
+from overread.tables.identifiers import keyed, sorted_codes
 from overread.tables.names import ANY_USUAL, key, listed
 from overread.tables.reading import Source, Table, read_table
 
@@ -79,13 +81,9 @@ def _index(table: Table, column: str | None, limit: int, what: str) -> tuple[lis
 
 
 def _case_index(table: Table, columns: Columns) -> Ints:
-    index = pl.Series(np.zeros(len(table), np.int64))
-    for column in columns.case:
-        text = table.text(column)
-        table.refuse(column, text.is_null(), "where the case should be named.")
-        index = index * len(table) + text.rank("dense").cast(pl.Int64)
-        index = index.rank("dense").cast(pl.Int64) - 1
-    return index.to_numpy()
+    first = columns.case[0]
+    table.refuse(first, table.text(first).is_null(), "where the case should be named.")
+    return sorted_codes(keyed(table, columns.case).keys).astype(np.int64)
 
 
 def _first_rows(group: Ints) -> Ints:
@@ -93,10 +91,6 @@ def _first_rows(group: Ints) -> Ints:
     first = np.empty(int(group.max()) + 1, np.int64)
     first[group[::-1]] = np.arange(len(group))[::-1]
     return first
-
-
-def _dense(values: Ints) -> Ints:
-    return pl.Series(values).rank("dense").cast(pl.Int64).to_numpy() - 1
 
 
 def _turns(table: Table, columns: Columns, slot: Ints, coded: Coded) -> tuple[Ints, Bools]:
@@ -111,7 +105,7 @@ def _turns(table: Table, columns: Columns, slot: Ints, coded: Coded) -> tuple[In
     place = slot * (int(turn.max()) + 1) + turn
     if pl.Series(place).n_unique() == len(place):
         return turn, np.zeros(len(place), bool)
-    group = _dense(place)
+    group = dense_codes(place)[1]
     original = _first_rows(group)[group]
     if (differs := (coded.codes != coded.codes[:, original]).any(axis=0)).any():
         row = int(differs.argmax())
@@ -193,7 +187,7 @@ def read_ratings(
     }
     cases = _one_row_each(table, case, [columns.patient] if columns.patient else [])
     extras = [*filter(None, [columns.label]), *columns.scores]
-    beside = _one_row_each(table, _dense(question), extras) if extras else cases
+    beside = _one_row_each(table, dense_codes(question)[1], extras) if extras else cases
     notes = (*table.notes, *columns.notes, _scale_note(coded))
     return Ratings(tuple(readers), panels, columns, cases, beside, flow, notes)
 

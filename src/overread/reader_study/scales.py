@@ -12,6 +12,7 @@ from overread.rating.panel import Kind
 from overread.rating.scale import MOST_OPTIONS, Scale
 from overread.tables import cells
 from overread.tables.grouping import categories
+from overread.tables.identifiers import sorted_codes
 from overread.tables.names import listed
 from overread.tables.reading import Table
 
@@ -38,10 +39,11 @@ class _Cells:
     table: Table
     columns: Sequence[str]
 
-    def text(self) -> pl.Series:
+    def text(self, options: Sequence[str] = ()) -> pl.Series:
         """Give the cells as text, null where they say that there is no rating."""
         text = pl.concat([self.table.text(column).alias("") for column in self.columns])
         values = text.drop_nulls().unique()
+        values = values.filter(~values.is_in(list(options)))
         gaps = values.str.contains(_NOT_RATED)
         if "+" not in values:  # Beside a plus, a dash is a rating.
             gaps |= values.str.contains(_DASH)
@@ -80,7 +82,7 @@ def code_ratings(
 
 
 def _on_scale(source: _Cells, scale: Scale) -> Coded:
-    text = source.text()
+    text = source.text(scale.options)
     places = {cells.value_key(option): place for place, option in enumerate(scale.options)}
     values = text.drop_nulls().unique()
     new = pl.Series([places.get(cells.value_key(value), -2) for value in values], dtype=pl.Int32)
@@ -131,7 +133,7 @@ def _places(numbers: Floats, levels: Floats) -> Ints:
     if len(levels) < 1000:
         return levels.searchsorted(numbers)
     # Among many levels, one sort is much quicker than a search for each number.
-    return pl.Series(numbers).rank("dense").cast(pl.Int32).to_numpy() - 1
+    return sorted_codes(pl.Series(numbers))
 
 
 def _refuse_outliers(source: _Cells, numbers: Floats, levels: Floats) -> None:

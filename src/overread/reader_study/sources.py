@@ -62,14 +62,15 @@ def _against_consensus(
     worded = any(cells.label_meaning(o) is None and not o.isdecimal() for o in panel.options)
     if not others and (worded or (panel.kind == "classes" and len(panel.options) > 2)):
         table = _stand_in(ratings, by_class=True)
-        label = table.frame.columns[-1]
+        labelled: dict[str, Any] = {**options, "label": table.frame.columns[-1]}
         try:
-            return table, read_cohort(predictions, table, **{**options, "label": label})
+            return table, read_cohort(predictions, table, **labelled)
         except InputError:
             if panel.kind == "classes":
                 raise
     table = _stand_in(ratings, by_class=False)
-    return table, read_cohort(predictions, table, **{**options, "positive": None})
+    options = {**options, "positive": None}
+    return table, read_cohort(predictions, table, **options)
 
 
 def _places(ratings: Ratings, labelled: Table, options: dict[str, Any]) -> tuple[Ints, list[str]]:
@@ -115,9 +116,10 @@ def join(ratings: Ratings, predictions: Any, truth: Any, options: dict[str, Any]
     assert cohort.rows is not None
     order = table.rows.argsort()
     labelled = table.take(order[table.rows[order].searchsorted(cohort.rows)])
+    notes: list[str] = []
     if truth is None:
         own, known = (keyed(t, columns.case).keys for t in (ratings.cases, labelled))
-        place, notes = positions(own, known), []
+        place = positions(own, known)
     else:
         place, notes = _places(ratings, labelled, options)
     voted = any(t.find(DECIDED_BY) for t in (table, ratings.cases))

@@ -17,8 +17,8 @@ OPEN = -1
 # Keeps a slip that a reader has not made yet from counting as impossible.
 _PSEUDO_COUNT = 0.01
 _ROUNDS = 500
-_SETTLED = 1e-7
-_TIED = 1e-6
+_SETTLED = 1e-6
+_TIED = 1e-5
 
 
 def votes(codes: Array, categories: int) -> Ints:
@@ -29,37 +29,41 @@ def votes(codes: Array, categories: int) -> Ints:
 
 
 @njit(cache=True, nogil=True)
-def _reestimate(codes: Ints, belief: Floats, pseudo_count: float) -> Floats:
-    """Run one round of expectation-maximisation, and give the new log beliefs, unnormalised."""
-    cases, readers = codes.shape
+def _tally(codes: Ints, copies: Floats, belief: Floats) -> Floats:
+    """Count, by reader, rating given and true class, the cases that the beliefs imply."""
     classes = belief.shape[1]
-    # habit[reader, given, true] becomes the log chance of that rating for that true class.
-    habit = np.zeros((readers, classes, classes))
-    prior = np.zeros(classes)
-    for case in range(cases):
+    counts = np.zeros((codes.shape[1], classes, classes))
+    for case in range(codes.shape[0]):
+        for reader in range(codes.shape[1]):
+            given = codes[case, reader]
+            if given >= 0:
+                for true in range(classes):
+                    counts[reader, given, true] += copies[case] * belief[case, true]
+    return counts
+
+
+@njit(cache=True, nogil=True)
+def _revise(codes: Ints, prior: Floats, habit: Floats, belief: Floats) -> float:
+    """Apply Bayes' rule to every case's belief in place, and give the largest change."""
+    classes = belief.shape[1]
+    odds, change = np.zeros(classes), 0.0
+    for case in range(codes.shape[0]):
         for true in range(classes):
-            prior[true] += belief[case, true]
-            for reader in range(readers):
-                if codes[case, reader] >= 0:
-                    habit[reader, codes[case, reader], true] += belief[case, true]
-    for true in range(classes):
-        prior[true] = np.log(prior[true] + pseudo_count)
-        for reader in range(readers):
-            total = classes * pseudo_count
-            for given in range(classes):
-                total += habit[reader, given, true]
-            for given in range(classes):
-                share = (habit[reader, given, true] + pseudo_count) / total
-                habit[reader, given, true] = np.log(share)
-    evidence = np.zeros((cases, classes))
-    for case in range(cases):
+            odds[true] = prior[true]
+        total = 1.0
+        for reader in range(codes.shape[1]):
+            given = codes[case, reader]
+            if given >= 0:
+                # Many small factors would otherwise round to zero.
+                rescale, total = 1e100 if total < 1e-100 else 1.0, 0.0
+                for true in range(classes):
+                    odds[true] *= rescale * habit[reader, given, true]
+                    total += odds[true]
         for true in range(classes):
-            total = prior[true]
-            for reader in range(readers):
-                if codes[case, reader] >= 0:
-                    total += habit[reader, codes[case, reader], true]
-            evidence[case, true] = total
-    return evidence
+            revised = odds[true] / total
+            change = max(change, abs(revised - belief[case, true]))
+            belief[case, true] = revised
+    return change
 
 
 def dawid_skene(codes: Array, categories: int) -> Floats:
@@ -78,12 +82,13 @@ def dawid_skene(codes: Array, categories: int) -> Floats:
     _, first, index, copies = np.unique(rows, True, True, True)
     patterns = np.ascontiguousarray(codes[rated][first])
     counts = votes(patterns, categories)
-    belief = counts / counts.sum(axis=1, keepdims=True)
+    belief = np.ascontiguousarray(counts / counts.sum(axis=1, keepdims=True))
+    weight = copies.astype(np.float64)
     for _ in range(_ROUNDS):
-        evidence = _reestimate(patterns, belief * copies[:, None], _PSEUDO_COUNT)
-        odds = np.exp(evidence - evidence.max(axis=1, keepdims=True))
-        previous, belief = belief, odds / odds.sum(axis=1, keepdims=True)
-        if np.abs(belief - previous).max() < _SETTLED:
+        habit = _tally(patterns, weight, belief) + _PSEUDO_COUNT
+        habit /= habit.sum(axis=1, keepdims=True)
+        prior = np.einsum("c,ct->t", weight, belief) + _PSEUDO_COUNT
+        if _revise(patterns, prior, habit, belief) < _SETTLED:
             break
     probability[rated] = belief[index]
     return probability

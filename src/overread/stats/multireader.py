@@ -91,7 +91,7 @@ def rate_figure(sample: Sample, flagged: Bools, rate: Rate) -> Figure:
     side = sample.positive if rate == "sensitivity" else sample.negative
     hit = flagged[side.rows] == (rate == "sensitivity")
     value = float(hit.mean())
-    influence = np.bincount(side.unit, (hit - value) / hit.size, side.units)
+    influence = np.bincount(side.unit, hit - value, side.units) / hit.size
     return Figure(sample, value, _unbiased(influence, side), side.patients, 1 / side.patients)
 
 
@@ -116,8 +116,10 @@ def matched_figure(curve: Curve, score: Floats, sensitivity: Figure) -> tuple[Fi
     influence = specificity.influence + slope * lead.influence
     step = max(specificity.step, slope * lead.step)
     # A threshold at the k-th of n positives finds k / (n + 1) of new ones, not k / n.
+    # The count is also whole, so half a patient is added as a continuity correction.
     shrunk = np.append(reached * curve.tp[-1] / (curve.tp[-1] + 1), 1.0)
-    fair = float(np.interp(sensitivity.value, shrunk, np.append(false_alerts, 1.0)))
+    wanted = sensitivity.value + sensitivity.step / 2
+    fair = float(np.interp(wanted, shrunk, np.append(false_alerts, 1.0)))
     optimism = max(fair - float(false_alerts[at]), 0.0)
     return Figure(sample, specificity.value, influence, sample.rarer, step, optimism), threshold
 
