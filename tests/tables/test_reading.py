@@ -156,7 +156,8 @@ def test_labels_and_decisions_in_words():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"", "holds no table"),
+        (b"", "is empty"),
+        (b"\n \n", "holds no table"),
         (b"id,score\n", "a header but no rows"),
         (b"id,score\na,0,5\nb,0,25\n", "row 2: there are more cells.*decimal comma"),
         (b"id,score\n" + b"a,1\n" * 300 + b"b,0,5\n", "row 302: there are more cells"),
@@ -199,3 +200,9 @@ def test_nested_records_become_columns(write):
         "probs_1": 0.75,
         "labels": "A|B",
     }
+
+
+def test_json_as_python_writes_it_may_hold_nan(write):
+    lines = [json.dumps({"id": i, "x": x}) for i, x in enumerate([0.5, np.nan, -np.inf])]
+    numbers = read(write("a.jsonl", " / ".join(lines))).numbers("x", finite=False)
+    np.testing.assert_array_equal(numbers, [0.5, np.nan, -np.inf])

@@ -254,3 +254,34 @@ def test_ordered_classes_with_one_score_give_a_finding_for_each_cut():
     assert cohort.classes.ordered and cohort.classes.index.tolist() == [0, 2, 1]
     with pytest.raises(InputError, match=r"row 2.*not among the ordered classes"):
         read_cohort(table, order=["none", "mild"])
+
+
+@pytest.mark.parametrize(
+    ("labels", "decisions", "positive"),
+    [
+        (["no", "yes"], ["NEGATIVE", "POSITIVE"], None),
+        (["normal", "pneumonia"], ["Normal", "Pneumonia"], None),
+        (["normal", "pneumonia"], [0, 1], None),
+        (["abnormal", "normal"], ["abnormal", "normal"], "normal"),
+        ([0, 1], ["CLEAR", "BLEED"], "bleed"),
+        ([1, 2], [1, 2], 2),
+    ],
+)
+def test_decisions_in_any_words_and_no_slip_counts_as_negative(labels, decisions, positive):
+    table = {"id": list("abcd"), "label": labels * 2, "result": decisions * 2}
+    assert only(read_cohort(table, positive=positive)).values.tolist() == [0, 1, 0, 1]
+    table["result"][2] = "POSITVE"
+    with pytest.raises(InputError, match="column 'result' holds"):
+        read_cohort(table, positive=positive)
+
+
+def test_a_list_with_mixed_separators_and_a_slip(write):
+    truth = "id,labels / a,Effusion; Mass / b,Mass|Efusion / c,No Finding / d,Effusion|Mass"
+    cohort = read_cohort(write("m.csv", SCORES), write("t.csv", truth))
+    assert truth_of(cohort) == LABELS
+    assert "'Efusion' is not counted as 'Effusion'" in " ".join(cohort.notes)
+
+
+def test_an_empty_column_is_a_finding_that_the_model_lacks(write):
+    cohort = read_cohort(write("m.csv", "id,Effusion,Mass / a,.9, / b,.2,"), write("t.csv", WIDE))
+    assert list(cohort.truth) == ["Effusion"]

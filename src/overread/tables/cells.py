@@ -56,7 +56,8 @@ def results(column: pl.Series, most: int) -> pl.Series:
 
 def spelled_numbers(text: pl.Series) -> pl.Series:
     """Read numbers with decimal commas, grouped thousands or a percent sign; null if unreadable."""
-    if (simple := text.cast(pl.Float64, strict=False)).null_count() == text.null_count():
+    simple = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    if simple.null_count() == text.null_count():
         return simple
     cell = pl.first()
     plain = (

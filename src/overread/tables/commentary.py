@@ -1,11 +1,11 @@
 """Saying how columns were matched to findings. All of it reaches shared files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import polars as pl
 
 from overread.tables.affixes import parts
-from overread.tables.names import counted, listed
+from overread.tables.names import counted, listed, nearest
 from overread.tables.reference import Reference
 from overread.tables.score_columns import Named
 from overread.tables.scored import Scored
@@ -33,8 +33,24 @@ def _unscored(
         known = vocabulary.finding(name)
         if name in scored or known == NO_FINDING:
             continue
-        if known or not reference.label or (reference.labels(name) == 1).sum() >= _COMMON:
+        if close := _misspelt(name, scored, vocabulary):
+            yield Named(name, None, "unmatched", close)
+        elif known or not reference.label or (reference.labels(name) == 1).sum() >= _COMMON:
             yield Named(name, None, "unmatched", vocabulary.nearest(name, spare))
+
+
+def _misspelt(name: str, scored: Collection[str], vocabulary: Vocabulary) -> str | None:
+    return None if vocabulary.finding(name) else nearest(name, scored, likeness=0.85)
+
+
+def label_notes(
+    models: Sequence[Scored], reference: Reference, vocabulary: Vocabulary
+) -> Iterator[str]:
+    """Point out listed terms that look like a slip, since their cases count as negative."""
+    scored = {name for model in models for name in model.values}
+    for name in reference.names if reference.label and reference.positive is None else ():
+        if name not in scored and (close := _misspelt(name, scored, vocabulary)):
+            yield f"The label {name!r} is not counted as {close!r}. If it is a slip, correct it."
 
 
 def model_notes(models: Sequence[Scored], vocabulary: Vocabulary) -> Iterator[str]:
@@ -50,6 +66,9 @@ def model_notes(models: Sequence[Scored], vocabulary: Vocabulary) -> Iterator[st
     for scale in ("logit", "log-probability"):
         if names := [model.name for model in models if scale in model.scales.values()]:
             yield f"Each score of {listed(names)} is read as a {scale}."
+    for model in models:
+        if model.plan.kind == "findings" and (empty := model.plan.columns.keys() - model.values):
+            yield f"{model.name} has only empty cells for {listed(sorted(empty))}."
     named = [named for model in models for named in model.plan.mapping]
     for how in ("synonym", "merge"):
         pairs = {f"{parts(n.name).stem!r} for {n.finding!r}": None for n in named if n.how == how}

@@ -48,7 +48,11 @@ def _choose_dialect(lines: list[str], name: str) -> _Dialect:
     separators = _SEPARATORS
     if lines and (stated := re.match(r'"?sep=(.)"?\s*$', lines[0])):
         lines, separators = ["\n", *lines[1:]], stated[1]
-    tried = [_dialect(lines, separator) for separator in separators if separator.isascii()]
+    tried = [
+        _dialect(lines, separator)
+        for separator in separators
+        if separator.isascii() and any(separator in line for line in lines)
+    ]
     fitting = [d for d in tried if d and len(d.header) > 1]
     dialect = max(fitting, key=lambda d: d.fit) if fitting else _dialect(lines, _NO_SEPARATOR)
     if dialect is None:

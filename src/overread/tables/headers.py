@@ -13,12 +13,12 @@ _NUMBER = re.compile(r"[-+]?\d[\d.,:/ -]*([eE][-+]?\d+)?")
 
 def filled(row: Row) -> list[str]:
     """List the cells that hold something."""
-    return [cell.strip() for cell in row if cell and cell.strip()]
+    return list(filter(None, map(str.strip, filter(None, row))))
 
 
 def extent(row: Row) -> int:
     """Count the cells up to the last one that holds something."""
-    return max((i + 1 for i, cell in enumerate(row) if cell and cell.strip()), default=0)
+    return next((i for i in range(len(row), 0, -1) if (row[i - 1] or "").strip()), 0)
 
 
 def numeric_cells(row: Row) -> int:
@@ -47,7 +47,7 @@ def find_header(rows: Sequence[Row]) -> int | None:
     if narrow and numeric_cells(rows[first]) and not usual_names(rows[first]):
         return narrow[-1]
     for later in wide[1:20]:
-        if usual_names(rows[later]) > usual_names(rows[first]) and _is_title(rows, first, later):
+        if _is_title(rows, first, later) and usual_names(rows[later]) > usual_names(rows[first]):
             return later
     return first
 
@@ -55,7 +55,7 @@ def find_header(rows: Sequence[Row]) -> int | None:
 def _is_title(rows: Sequence[Row], first: int, later: int) -> bool:
     """Tell whether a row as wide as the data is still only a title above `later`."""
     cells = filled(rows[first])
-    return not numeric_cells(rows[later]) and (
+    return not any(map(_NUMBER.fullmatch, filled(rows[later]))) and (
         cells[0].startswith("#")
         or cells[0].endswith(":")
         or len(cells) < len(filled(rows[later])) - 1

@@ -114,7 +114,7 @@ def _unquoted(text: pl.Series) -> pl.Series:
 
 def sorted_codes(values: pl.Series) -> Ints:
     """Number the different values from 0 in sorted order; -1 where there is none."""
-    return (values.rank("dense").cast(pl.Int32) - 1).fill_null(-1).to_numpy(writable=True)
+    return positions(values, values.drop_nulls().unique().sort())
 
 
 def positions(keys: pl.Series, among: pl.Series) -> Ints:

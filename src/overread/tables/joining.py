@@ -7,7 +7,7 @@ from typing import Any
 from overread.tables.affixes import parts
 from overread.tables.assembly import Labelled, assemble
 from overread.tables.cohort import Cohort
-from overread.tables.commentary import mapping, model_notes
+from overread.tables.commentary import label_notes, mapping, model_notes
 from overread.tables.entries import (
     Entry,
     reserved,
@@ -71,6 +71,7 @@ def read_cohort(
         Labelled(sheet, reference, labels, classes, index), models, reading, unscored=unscored
     )
     notes = [*paired.notes, *reference.notes, *blanks, *skipped, *model_notes(models, vocabulary)]
+    notes += label_notes(models, reference, vocabulary)
     inputs = [
         replace(m.entry.submission.table.input, role=f"predictions of {m.name}") for m in models
     ]

@@ -38,7 +38,9 @@ def varying_column(sheet: Sheet, role: str, but: Collection[str | None]) -> str 
                 f"case. Name it with --id, or add --by {column!r} if each row is its own case."
             )
         pairs = pl.DataFrame({"id": sheet.keys, "what": table.frame[column]})
-        if (plain and role == "finding") or pairs.n_unique() > sheet.keys.n_unique():
+        if (plain and role == "finding") or (
+            sheet.has_repeats and pairs.n_unique() > sheet.keys.n_unique()
+        ):
             return column
     return None
 
@@ -59,26 +61,30 @@ def widened(
     sheet: Sheet, finding: str, values: Floats, drop: Collection[str], policy: Repeats | None
 ) -> tuple[Sheet, list[str]]:
     """Make one row a case, with a column of `values` for each finding. Also name those columns."""
-    text = sheet.table.text(finding)
-    unnamed = text.is_null().to_numpy()
-    sheet, values = sheet.without(unnamed, "no finding named"), values[~unnamed]
-    names, slots = categories(text.drop_nulls())
-    if len(names) > MAX_COLUMNS or len(names) * sheet.keys.n_unique() > MAX_CELLS:
-        raise InputError(f"{sheet.table.name}: column {finding!r} names too many findings.")
-    cases = sheet.keys
-    pairs = cases.cast(pl.String) + JOINT + pl.Series(names, dtype=pl.String).gather(slots)
-    kept, settled = settle(
-        replace(sheet, keys=pairs, ids=(*sheet.ids, finding)), {"": values}, policy
+    names, slots = categories(sheet.table.frame[finding])
+    sheet, values, slots = (
+        sheet.without(slots < 0, "no finding named"),
+        values[slots >= 0],
+        slots[slots >= 0],
     )
-    at = np.searchsorted(sheet.table.rows, kept.table.rows)
-    cases, slots = cases.gather(at), slots[at]
+    distinct = sheet.keys.unique()
+    if len(names) > MAX_COLUMNS or len(names) * len(distinct) > MAX_CELLS:
+        raise InputError(f"{sheet.table.name}: column {finding!r} names too many findings.")
+    cases, kept = positions(sheet.keys, distinct), sheet
+    if pl.Series(cases * len(names) + slots).n_unique() < len(cases):
+        pairs = sheet.keys.cast(pl.String) + JOINT + pl.Series(names).gather(slots)
+        by_pair = replace(sheet, keys=pairs, ids=(*sheet.ids, finding))
+        kept, settled = settle(by_pair, {"": values}, policy)
+        at = np.searchsorted(sheet.table.rows, kept.table.rows)
+        cases, slots, values = cases[at], slots[at], settled[""]
     # Each case keeps the row of its first finding, so that row order cannot matter.
-    order = np.argsort(slots, kind="stable")
-    first = np.zeros(len(at), dtype=bool)
-    first[order] = cases.gather(order).is_first_distinct().to_numpy()
-    keys, table = cases.filter(first), kept.table.take(first)
-    wide = np.full((len(names), len(keys)), np.nan)
-    wide[slots, positions(cases, keys)] = settled[""]
+    lowest = np.full(len(distinct), len(names), dtype=slots.dtype)
+    np.minimum.at(lowest, cases, slots)
+    first = slots == lowest[cases]
+    keys, table = distinct.gather(cases[first]), kept.table.take(first)
+    wide = np.full((len(names), len(distinct)), np.nan)
+    wide[slots, cases] = values
+    wide = wide.take(cases[first], axis=1)
     clashing = [c for c in table.frame.columns if key(c) in set(map(key, names))]
     frame = table.frame.drop(finding, *drop, *clashing, strict=False)
     frame = pl.DataFrame([*frame, *(pl.Series(n, c) for n, c in zip(names, wide, strict=True))])

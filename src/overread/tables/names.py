@@ -59,10 +59,10 @@ USUAL: Mapping[str, tuple[str, ...]] = {
 ANY_USUAL = frozenset(name for listed in USUAL.values() for name in listed)
 
 
-def nearest(name: str, candidates: Iterable[str]) -> str | None:
+def nearest(name: str, candidates: Iterable[str], likeness: float = 0.6) -> str | None:
     """Find the candidate most like `name`, if any is close."""
     by_key = {key(candidate): candidate for candidate in candidates}
-    close = difflib.get_close_matches(key(name), by_key, n=1, cutoff=0.6)
+    close = difflib.get_close_matches(key(name), by_key, n=1, cutoff=likeness)
     return by_key[close[0]] if close else None
 
 

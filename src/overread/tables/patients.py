@@ -62,9 +62,17 @@ def find_patients(
         table, column = next(fitting, places[0])
         return patients_by_pattern(table, column, pattern), column, []
     for table in tables:
-        if (column := table.usual("patient")) and table.frame[column].count():
+        if (column := table.usual("patient")) and _names_patients(table, column):
             return table.text(column), column, [f"Patients are read from {column!r}."]
     return _inferred(first, ids)
+
+
+def _names_patients(table: Table, column: str) -> bool:
+    """Tell whether a column says more than nothing, or than `ANONYMOUS` in every row."""
+    cells_there = table.frame[column].drop_nulls()
+    return len(cells_there) > 0 and (
+        len(cells_there) <= 20 or (cells_there != cells_there[0]).any()
+    )
 
 
 def _mentions(text: pl.Series, pattern: str) -> bool:

@@ -133,18 +133,27 @@ class Table:
         return values.to_numpy(writable=True)
 
     def _spelled_numbers(self, column: str, failures: bool) -> pl.Series:
-        text = self.text(column)
-        values = cells.spelled_numbers(text)
-        wrong = values.is_null() & ~cells.is_empty(text)
-        if failures:
-            wrong &= ~cells.is_failure(text)
-        self.refuse(column, wrong, "which is not a number. Correct it or leave the cell empty.")
-        self.refuse(
-            column,
-            cells.ambiguous_numbers(text, decimal_comma=self.decimal_comma),
-            "in which the mark could be a decimal mark or group thousands. "
-            "Save the column with decimal points and no grouping.",
-        )
+        raw = self.frame[self.column(column)].cast(pl.String)
+        values = raw.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        rest = (values.is_null() & raw.is_not_null()).arg_true()
+        if len(rest):
+            text = cells.as_text(raw.gather(rest))
+            spelled = cells.spelled_numbers(text)
+            values = values.scatter(rest, spelled)
+            unread = (
+                spelled.is_null() & ~cells.is_empty(text) & ~(cells.is_failure(text) & failures)
+            )
+            wrong = np.zeros(len(self), dtype=bool)
+            wrong[rest.to_numpy()] = unread.to_numpy()
+            self.refuse(column, wrong, "which is not a number. Correct it or leave the cell empty.")
+        commas, points = (raw.str.contains(mark, literal=True).any() for mark in ",.")
+        if commas and (points or not self.decimal_comma):
+            self.refuse(
+                column,
+                cells.ambiguous_numbers(cells.as_text(raw), decimal_comma=self.decimal_comma),
+                "in which the mark could be a decimal mark or group thousands. "
+                "Save the column with decimal points and no grouping.",
+            )
         return values
 
     def truth(self, column: str, *, positive: str | None = None) -> NDArray[np.int8]:
@@ -173,8 +182,11 @@ class Table:
         values = pl.Series(self.values(column), dtype=pl.String)
         results = values.filter(~(cells.is_failure(values) | cells.is_empty(values)))
         meanings = {value: cells.label_meaning(value) for value in results}
-        if positive is not None and None in meanings.values():
-            meanings = _against(positive, meanings)
+        if positive is not None and cells.label_meaning(positive) is None:
+            against = _against(positive, meanings)
+            # Only one other word can mean negative: a third is a slip or an unknown failure.
+            negatives = {cells.value_key(value) for value, side in against.items() if side == 0}
+            meanings = against if len(negatives) < 2 and None in meanings.values() else meanings
         problem = (
             "which is not a decision such as 1, 0, POSITIVE, NEGATIVE or NOT_PROCESSED. "
             "Correct it, or name the positive value with --positive."

@@ -158,6 +158,8 @@ def _from_label(
             f"labels (the limit is {MAX_CLASSES:,} classes). Name the right column with --label."
         )
     meanings = {cells.label_meaning(value) for value in values}
+    if options.positive is not None and _is_plain(values, options.positive):
+        return _binary(table, column, None)
     if options.positive is not None or (None not in meanings and not options.order):
         if options.positive is None and _is_plus_minus(values, meanings, options):
             raise InputError(
@@ -180,6 +182,12 @@ def _from_label(
         return np.where(index < 0, index, hit).astype(np.int8)
 
     return Reference(classes, labels, [column], column, classes, index)
+
+
+def _is_plain(values: list[str], positive: str) -> bool:
+    """Tell whether labels need no `positive`, which then names the model's word for it."""
+    plain = {"0", "1", "-1", "yes", "no", "true", "false"} >= set(map(cells.value_key, values))
+    return plain and cells.label_meaning(positive) is None and not positive.isdecimal()
 
 
 def _is_plus_minus(values: list[str], meanings: set[int | None], options: Reading) -> bool:
@@ -208,7 +216,12 @@ def _binary(table: Table, column: str, positive: str | None) -> Reference:
     name = column
     if telling and not shown.lstrip("-").isdecimal():
         name = shown if generic or positive is None else f"{column}={shown}"
-    return Reference([name], lambda _: truth, [column], column, [*negatives, shown], None, shown)
+    notes = [f"{shown!r} is positive, and {listed(negatives, 6)} are negative."] * (
+        len(negatives) > 1
+    )
+    return Reference(
+        [name], lambda _: truth, [column], column, [*negatives, shown], None, shown, notes
+    )
 
 
 def _shown(value: str) -> str:

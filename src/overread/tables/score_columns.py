@@ -277,8 +277,14 @@ class Chooser:
     def _names_classes(self, column: str) -> bool:
         """Tell whether most of a column's cells are classes, or lists of findings, by name."""
         text = self._text(column)
-        if self.reference.positive and all(
-            cells.label_meaning(v) is not None for v in text.unique()
+        positive = self.reference.positive
+        meanings = [cells.label_meaning(value) for value in text.unique()]
+        plain = positive is not None and cells.label_meaning(positive) == 1
+        if plain or (
+            positive is not None
+            and cells.label_meaning(positive) is None
+            and None not in meanings
+            and not positive.isdecimal()
         ):
             return False
         known = set(map(self.vocabulary.identity, self.reference.classes or self.reference.names))

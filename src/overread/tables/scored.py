@@ -58,7 +58,9 @@ def score(
         table, columns, entry.stated, reference, vocabulary, bool(options.order), entry.own
     )
     plans = chooser.plans()
-    by_plan = [_values(table, plan, entry.scale, reference, vocabulary) for plan in plans]
+    by_plan = [
+        _values(table, plan, entry.scale, reference, vocabulary, options.positive) for plan in plans
+    ]
     scored = []
     for plan, (values, scales) in zip(plans, by_plan, strict=True):
         worded = plan.kind == "predicted" or all(map(_is_two_valued, values.values()))
@@ -80,7 +82,12 @@ def _is_two_valued(values: Floats) -> bool:
 
 
 def _values(
-    table: Table, plan: Plan, stated: str | None, reference: Reference, vocabulary: Vocabulary
+    table: Table,
+    plan: Plan,
+    stated: str | None,
+    reference: Reference,
+    vocabulary: Vocabulary,
+    positive: str | None,
 ) -> tuple[dict[str, Floats], dict[str, str | None]]:
     if plan.kind == "predicted":
         decided = _decided(table, plan.columns[""][0], reference, vocabulary)
@@ -91,11 +98,17 @@ def _values(
         if len(declared) > 1:
             raise InputError(f"{table.name}: {listed(columns)} differ in scale, so cannot merge.")
         scales[name] = declared.pop()
-        read = [read_output(table, column, scales[name], reference.positive) for column in columns]
+        read = [
+            read_output(table, column, scales[name], positive or reference.positive)
+            for column in columns
+        ]
         values[name] = np.maximum.reduce(read) if read[1:] else read[0]
     if plan.kind == "graded":
         cuts = [f"{reference.label}>={name}" for name in reference.classes[1:]]
         return dict.fromkeys(cuts, values[""]), dict.fromkeys(cuts, "score")
+    if plan.kind == "findings":
+        # An empty column is a finding that the model does not score.
+        values = {n: v for n, v in values.items() if not np.isnan(v).all()} or values
     return values, scales
 
 
@@ -122,6 +135,9 @@ def _decided(
     names = list(reference.classes)
     for value in values:
         if vocabulary.identity(value) not in known:
+            if reference.positive is not None and len(reference.classes) == 2:
+                problem = f"which is neither of the labels {listed(reference.classes)}."
+                table.refuse(column, (text == value).fill_null(False), problem)
             known[vocabulary.identity(value)] = len(names)
             names.append(value)
     codes = {value: known[vocabulary.identity(value)] for value in values}

@@ -20,6 +20,7 @@ from overread.tables.grid import Grid
 from overread.tables.names import suggestion
 
 MAX_BYTES = 2 << 30
+_JSON_REMEDY = "Give one object for each case, with the same kind of value under each key."
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -32,7 +33,9 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
         raise InputError(f"{path} does not exist.{suggestion(path.name, beside)}")
     if path.stat().st_size > limit:
         raise _too_large(str(path), limit)
-    return path.read_bytes()
+    if content := path.read_bytes():
+        return content
+    raise InputError(f"{path} is empty.")
 
 
 def _too_large(name: str, limit: int) -> InputError:
@@ -98,11 +101,14 @@ def open_file(source: str | os.PathLike[str]) -> tuple[Grid, str]:
 
 def _read_json(text: str, name: str) -> Grid:
     whole = text.lstrip().startswith("[")
+    read = pl.read_json if whole else pl.read_ndjson
     try:
-        read = pl.read_json if whole else pl.read_ndjson
         frame = read(text.strip().encode(), infer_schema_length=None)
     except pl.exceptions.PolarsError:
-        raise _json_error(text, name, whole) from None
+        try:
+            frame = read(_strict_json(text, name, whole).encode(), infer_schema_length=None)
+        except (pl.exceptions.PolarsError, RecursionError):
+            raise InputError(f"{name} is not a table. {_JSON_REMEDY}") from None
     grid = _frame_grid(frame)
     if not whole and text.rstrip().count("\n") >= frame.height:
         lines = [i for i, line in enumerate(text.split("\n"), 1) if line.strip()]
@@ -110,15 +116,18 @@ def _read_json(text: str, name: str) -> Grid:
     return grid
 
 
-def _json_error(text: str, name: str, whole: bool) -> InputError:
-    remedy = "Give one JSON object for each case, with the same kind of value under each key."
+def _strict_json(text: str, name: str, whole: bool) -> str:
+    """Rewrite the `NaN` and `Infinity` that Python allows in JSON, or name the line at fault."""
+    constants = {"NaN": None, "Infinity": "inf", "-Infinity": "-inf"}
+    parts = []
     for before, part in enumerate([text] if whole else text.split("\n")):
         try:
-            json.loads(part.strip() or "{}", parse_constant=lambda _: json.loads(""))
+            if part.strip():
+                parts.append(json.dumps(json.loads(part, parse_constant=constants.get)))
         except json.JSONDecodeError as error:
             where = f"{name}, row {before + error.lineno}"
-            return InputError(f"{where}: this is not valid JSON (write NaN as null). {remedy}")
-    return InputError(f"{name} is not a table. {remedy}")
+            raise InputError(f"{where}: this is not valid JSON. {_JSON_REMEDY}") from None
+    return "\n".join(parts)
 
 
 def open_frame(source: Any, name: str) -> tuple[Grid, str]:

@@ -1,5 +1,6 @@
 """Cells that list findings, as in `Effusion|Mass`."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -44,7 +45,7 @@ def separator(values: Iterable[str], known: Callable[[str], object]) -> str | No
     if len(text) and text.str.contains(_BRACKETS).all():
         return ","
     whole = set(map(cells.value_key, text))
-    for mark in ";,":
+    for mark in ";,\n":
         for cell in text.filter(text.str.contains(mark, literal=True)):
             named = [p for p in cell.split(mark) if known(p) or cells.value_key(p) in whole]
             if len(named) > 1 and not known(cell) and not cell.replace(mark, "").isdecimal():
@@ -72,6 +73,7 @@ def read_terms(
     pairs = pairs.with_columns(pl.col("term").str.strip_chars(" \t'\"")).filter(
         pl.col("term") != ""
     )
+    pairs = _split_further(pairs, vocabulary)
     spellings, codes = categories(pairs["term"])
     named: dict[str, str] = {}
     for name in (*also, *spellings):
@@ -87,3 +89,19 @@ def read_terms(
     blank = np.append(cells.is_empty(distinct) & (distinct.str.to_lowercase() != "none"), True)
     cells_with = {name: np.concatenate(groups) for name, groups in found.items()}
     return Terms(list(named.values()), cells_with, cell, blank[cell])
+
+
+def _split_further(pairs: pl.DataFrame, vocabulary: Vocabulary) -> pl.DataFrame:
+    """Split the terms in which somebody used another separator than the rest of the column."""
+    terms = pairs["term"].unique()
+    whole = set(map(cells.value_key, terms))
+    split = {}
+    for term in terms.filter(terms.str.contains("[;,\n]")):
+        pieces = [piece.strip() for piece in re.split("[;,\n]", term) if piece.strip()]
+        known = all(vocabulary.finding(p) or cells.value_key(p) in whole for p in pieces)
+        if pieces and known and not vocabulary.finding(term):
+            split[term] = "|".join(pieces)
+    if not split:
+        return pairs
+    pairs = pairs.with_columns(pl.col("term").replace(split).str.split("|"))
+    return pairs.explode("term", empty_as_null=False)

@@ -88,7 +88,8 @@ class Vocabulary:
 @cache
 def packaged(name: str) -> Any:
     """Read one of the package's own data files."""
-    return yaml.safe_load((files("overread.tables") / "data" / name).read_bytes())
+    content = (files("overread.tables") / "data" / name).read_bytes()
+    return yaml.load(content, yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader)
 
 
 def load_vocabulary(paths: Iterable[str] = (), merges: Sequence[str] = ()) -> Vocabulary:

@@ -80,7 +80,7 @@ def yaml_error(path: str | os.PathLike[str], keys: Sequence[str | int], message:
 
 
 def _parse(path: Path) -> tuple[yaml.Node, Any]:
-    text = decode(read_bytes(path, MAX_BYTES), str(path))
+    text = decode(read_bytes(path, MAX_BYTES), str(path)).replace("\xa0", " ")
     try:
         loader = _Loader(text)
         root = loader.get_single_node()
