@@ -130,7 +130,7 @@ def test_a_vendors_flags_with_late_labels_from_a_spreadsheet(simulated, tmp_path
     assert done.status == 1
     assert done.out.startswith("STOP.")
     assert "starting about October 2024" in done.out
-    assert "version=4.2 came into use" in done.out
+    assert "Version 4.2 came into use" in done.out
     assert "new or rare" not in done.out
     assert "00000050" not in (tmp_path / "out/results.json").read_text()
     assert cli(*line, "--recent", 1).status == 0
@@ -167,6 +167,15 @@ def test_labels_that_have_not_come_yet_skip_the_check(small):
         assert results.checks.filter(code="performance-drop")["status"].item() == "skipped"
 
 
+def test_labels_and_thresholds_go_by_finding(small):
+    wide = small.select("id", "time", Effusion_prob="score", Mass_prob="score", Effusion="label")
+    results = run(wide, threshold=["pleural effusion=0.5", "mass=0.9"])
+    found = results.checks.filter(code="performance-drop").select("finding", "status").rows()
+    assert found == [("Effusion", "flagged"), ("Mass", "skipped")]
+    points = results.metrics.filter(dataset="recent", metric="alert_rate")["operating_point"]
+    assert points.to_list() == ["threshold=0.5", "threshold=0.9"]
+
+
 def test_small_cells_are_joined_or_withheld(simulated):
     frame = simulated(2, exams=40, weeks=20)
     frame = frame.with_columns(
@@ -188,6 +197,7 @@ def test_small_cells_are_joined_or_withheld(simulated):
         ({}, {"baseline_until": "01/02/2024"}, "--baseline-until.*--date-order"),
         ({}, {"baseline_until": "soon"}, "which is no date"),
         ({}, {"baseline_from": "2024-05-01"}, "Swap them"),
+        ({"score": pl.lit(None, pl.Float64)}, {}, "no result for any exam"),
         ({}, {"every": "year"}, "day, week or month"),
         ({}, {"time": "tme"}, "Did you mean 'time'"),
         ({}, {"by": "patient"}, "identifies cases or patients"),

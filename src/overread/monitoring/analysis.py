@@ -1,6 +1,7 @@
 """From a log to results."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 import numpy as np
@@ -22,9 +23,12 @@ def analyse(
     """Chart a log and say what changed. Alarms that had ended by `reviewed_until` flag nothing."""
     calendar = log.calendar
     labels = [labelled(log, finding) for finding in log.findings]
-    charts = draw(log, labels, accepted, policy)
-    watches = watch(log, charts, policy)
-    alarms = find_alarms(log, watches, policy.min_patients)
+    spans = estimates.spans(calendar, recent)
+    with ThreadPoolExecutor(1) as beside:
+        metrics = beside.submit(estimates.metrics, log, labels, spans, policy.min_patients)
+        charts = draw(log, labels, accepted, policy)
+        watches = watch(log, charts, policy)
+        alarms = find_alarms(log, watches, policy.min_patients)
     narrator = Narrator(calendar, charts, alarms, version_changes(log, policy.min_patients))
 
     def is_open(alarm: Alarm) -> bool:
@@ -32,7 +36,6 @@ def analyse(
 
     open_alarms = [alarm for alarm in alarms if is_open(alarm)]
     checks = list(verdicts.checks(log, narrator, watches, open_alarms))
-    spans = estimates.spans(calendar, recent)
     dates = {
         name: [day(calendar.first_day(periods[0])), day(calendar.last_day(periods[-1]))]
         for name, periods in spans.items()
@@ -40,7 +43,7 @@ def analyse(
     return Results(
         kind="monitoring",
         summary=tuple(verdicts.summary(log, narrator, open_alarms, checks, watches, policy)),
-        metrics=estimates.metrics(log, labels, spans, policy.min_patients),
+        metrics=metrics.result(),
         checks=checks_frame(checks),
         tables=frames.tables(log, narrator, watches, open_alarms, policy),
         details={

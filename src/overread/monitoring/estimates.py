@@ -54,6 +54,8 @@ def metrics(
                 jobs.append((dataset, finding, alerts))
             if known is not None:
                 jobs += [(dataset, finding, job) for job in _with_labels(finding, known, periods)]
+    # Each span's slowest jobs are its last. Begun first, they leave no core idle at the end.
+    outcomes = thread_map(lambda job: job[2](), jobs[::-1])[::-1]
     rows = (
         estimate.row(
             dataset=dataset,
@@ -61,9 +63,7 @@ def metrics(
             metric=metric,
             operating_point=finding.operating_point if metric in _AT_THRESHOLD else None,
         )
-        for (dataset, finding, _), found in zip(
-            jobs, thread_map(lambda j: j[2](), jobs), strict=True
-        )
+        for (dataset, finding, _), found in zip(jobs, outcomes, strict=True)
         for metric, estimate in found.items()
     )
     few = pl.col("patients").is_between(1, min_patients - 1)

@@ -205,16 +205,17 @@ def _placements(score: Floats, labels: Labelled) -> Sample:
     """
     ups, downs = (np.flatnonzero(labels.complete & (labels.positive == side)) for side in (1, 0))
     positives, negatives = labels.timeline.take(ups), labels.timeline.take(downs)
+    sizes = [_size(part, labels.weight[at]) for part, at in ((positives, ups), (negatives, downs))]
     value = np.full(len(ups), np.nan)
-    for period in np.intersect1d(positives.period, np.flatnonzero(np.bincount(negatives.period))):
+    for period in np.flatnonzero(sizes[0] * sizes[1]).tolist():
         here = slice(positives.start(period), positives.start(period + 1))
         rivals = downs[negatives.start(period) : negatives.start(period + 1)]
         rival_scores, scores = score[labels.rows[rivals]], score[labels.rows[ups[here]]]
         order = np.argsort(rival_scores)
+        rival_scores = rival_scores[order]
         below = np.append(0, np.cumsum(labels.weight[rivals[order]]))
-        left, right = (np.searchsorted(rival_scores[order], scores, side) for side in _SIDES)
+        left, right = (np.searchsorted(rival_scores, scores, side) for side in _SIDES)
         value[here] = (below[left] + below[right]) / (2 * below[-1])
-    sizes = [_size(part, labels.weight[at]) for part, at in ((positives, ups), (negatives, downs))]
     inflation = 1 + sizes[0] / np.maximum(sizes[1], 1)
     weight = labels.weight[ups]
     return Sample(positives, value, labels.rows[ups], weight, labels.heaviest[0], inflation)

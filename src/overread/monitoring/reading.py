@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -83,24 +84,24 @@ def _as_filed(
         sources.append(_linked(labels, rows, place, settings, account))
     found = model_outputs.findings(rows.outputs, at, settings)
     found = model_outputs.with_thresholds(found, freeze(found, vocabulary), vocabulary)
-    found = _labelled(found, sources, list(rows.outputs.values), columns, settings, account)
+    with ThreadPoolExecutor(1) as beside:
+        grouped = beside.submit(_groups, sources, at, columns, settings)
+        found = _labelled(found, sources, list(rows.outputs.values), columns, settings, account)
+        exam = rows.exams.hashes[place >= 0]
+        patient = _patients(sources, at, columns.patient, exam)
+        groups, partial, notes = grouped.result()
+    account.notes += notes
     for finding in found:
         if finding.truth is not None and settings.label_delay:
             finding.truth[(days.max() - days).astype(np.int64) < settings.label_delay] = UNKNOWN
     weight, notes = reference.sampling_weights(sources[::-1], settings.weight)
     account.notes += notes
-    groups, partial = _groups(sources, at, columns, settings, account)
     timeline = Timeline(calendar.place(days), len(calendar), calendar.baseline)
     made = Log(calendar, timeline, tuple(found), weight, groups, columns.version, partial)
     if images is not None:
         from overread.monitoring.pictures import measure_images
 
         made = replace(made, features=measure_images(rows.sheet.table, at, Path(images), account))
-    exam, patient = rows.exams.hashes[place >= 0], None
-    if columns.patient is not None:
-        # An exam with no patient id is a patient of its own.
-        text = _cells(sources, at, [columns.patient])[0].text(columns.patient)
-        patient = np.where(text.is_null().to_numpy(), exam, text.hash().to_numpy())
     return made, exam, patient
 
 
@@ -119,6 +120,11 @@ def _rows(
     outputs = model_outputs.read_outputs(table, settings, vocabulary, {*columns.reserved, label})
     values = list(outputs.values.values())
     table.require_everywhere(list(outputs.values))
+    if all(np.isnan(column).all() for column in values):
+        raise InputError(
+            f"{table.name} has no result for any exam in {listed(outputs.values, 4)}. "
+            "Name the model's output with --score or --flag."
+        )
     if not settings.reading.score and not settings.flag:
         account.notes.append(f"Read the model's output from {listed(outputs.values, 4)}.")
     if columns.ids:
@@ -182,13 +188,23 @@ def _labelled(
     account: Account,
 ) -> list[Finding]:
     source, in_log = sources[-1], len(sources) == 1
-    if not reference.has_labels(source.table, settings.reading, columns.reserved, in_log=in_log):
+    if not reference.has_labels(
+        source.table, settings.reading, offered, columns.reserved, in_log=in_log
+    ):
         return found
     found, notes = reference.with_labels(
         found, source, settings, offered, columns.reserved, in_log=in_log
     )
     account.notes += notes
     return found
+
+
+def _patients(sources: Sequence[Linked], at: Ints, column: str | None, exam: Array) -> Array | None:
+    """Hash each exam's patient. An exam with no patient id is a patient of its own."""
+    if column is None:
+        return None
+    text = _cells(sources, at, [column])[0].text(column)
+    return np.where(text.is_null().to_numpy(), exam, text.hash().to_numpy())
 
 
 def _cells(sources: Sequence[Linked], at: Ints, names: Sequence[str]) -> list[Table]:
@@ -205,12 +221,12 @@ def _cells(sources: Sequence[Linked], at: Ints, names: Sequence[str]) -> list[Ta
 
 
 def _groups(
-    sources: Sequence[Linked], at: Ints, columns: Columns, settings: Settings, account: Account
-) -> tuple[dict[str, Grouping], frozenset[str]]:
+    sources: Sequence[Linked], at: Ints, columns: Columns, settings: Settings
+) -> tuple[dict[str, Grouping], frozenset[str], list[str]]:
     """Group the exams by each `--by` and by version; also name the groupings that lag the log."""
     known = [column for source in sources for column in source.table.frame.columns]
     specs = [spec for spec in settings.reading.by if key(spec) != key(columns.version or "")]
-    groups, partial = {}, set()
+    groups, partial, notes = {}, set(), list[str]()
     for spec in [*specs, *filter(None, [columns.version])]:
         names = [name for name, _ in spec_columns(spec, known)]
         first, *beside = _cells(sources, at, names)
@@ -221,11 +237,11 @@ def _groups(
             allow_identifiers=settings.reading.min_patients <= 1,
             beside=beside,
         )
-        account.notes += groups[spec].notes
+        notes += groups[spec].notes
         if not all(map(sources[0].table.find, names)):
             partial.add(spec)
-            account.notes.append(
+            notes.append(
                 f"{spec!r} comes with the labels, so it is used to trace changes, but its mix of "
                 "exams is not charted."
             )
-    return groups, frozenset(partial)
+    return groups, frozenset(partial), notes

@@ -15,7 +15,7 @@ from overread.monitoring.settings import Settings
 from overread.tables import identifiers
 from overread.tables.affixes import parts
 from overread.tables.cohort import UNCERTAIN, UNKNOWN
-from overread.tables.names import counted, listed
+from overread.tables.names import counted, key, listed
 from overread.tables.options import Reading
 from overread.tables.reading import Table
 from overread.tables.reference import Reference, find_reference
@@ -67,13 +67,22 @@ def link(truth: Sheet, log: Sheet, exams: Exams, reading: Reading) -> tuple[Ints
     return exam, notes
 
 
-def has_labels(table: Table, reading: Reading, reserved: Collection[str], *, in_log: bool) -> bool:
-    """Tell whether any label has arrived. In a log, only a label's usual name marks a column."""
+def has_labels(
+    table: Table,
+    reading: Reading,
+    offered: Collection[str],
+    reserved: Collection[str],
+    *,
+    in_log: bool,
+) -> bool:
+    """Tell whether any label has arrived. In a log, only its name marks a column of labels."""
     named = table.column(reading.label) if reading.label else table.usual("label")
     free = [column for column in table.frame.columns if column not in reserved]
     if named in free:
         return bool(table.values(named))
-    return not in_log or any(parts(c).role == "truth" and table.values(c) for c in free)
+    scored = {key(parts(column).stem) for column in offered}
+    marked = (c for c in free if parts(c).role == "truth" or key(c) in scored)
+    return not in_log or any(map(table.values, marked))
 
 
 def with_labels(

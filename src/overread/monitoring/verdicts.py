@@ -126,7 +126,7 @@ def _extent(log: Log, policy: Policy) -> str:
     calendar, before = log.calendar, log.timeline.start(log.timeline.baseline)
     since, last = len(log.timeline.period) - before, day(calendar.last_day(len(calendar) - 1))
     if not since:
-        return f"All {plural(before, 'exam')} up to {last} belong to the baseline."
+        return f"The baseline has {plural(before, 'exam')} so far, up to {last}."
     base = f"{plural(before, 'exam')} before them" if before else "the accepted results"
     return (
         f"{plural(since, 'exam')} from {day(calendar.first_day(calendar.baseline))} to {last} were "

@@ -73,8 +73,10 @@ class Narrator:
             parts.append("No single group clearly accounts for it.")
         # An onset is an estimate, so a version that came a little later is still a suspect.
         near = [v for v in self.versions if alarm.onset - 2 <= v.period <= alarm.raised]
-        if near and (source is None or source.label != near[-1].label):
-            parts.append(f"{near[-1].label} came into use in {self.period(near[-1].period)}.")
+        version = min(near, key=lambda v: abs(v.period - alarm.onset), default=None)
+        if version and (source is None or source.label != version.label):
+            name = version.label.partition("=")[2]
+            parts.append(f"Version {name} came into use in {self.period(version.period)}.")
         return " ".join(parts)
 
     def why(self, alarm: Alarm) -> str:
@@ -130,7 +132,9 @@ class Narrator:
 def is_silent(alarm: Alarm) -> bool:
     """Tell whether an alarm is about a finding or class that has all but stopped firing."""
     chart = alarm.chart
-    return chart.measure.metric == "alert_rate" and alarm.level < chart.reference.mean / 20
+    # The first periods may hold days from before it stopped.
+    lately = chart.level((alarm.onset + alarm.last + 1) // 2, alarm.last)
+    return chart.measure.metric == "alert_rate" and lately < chart.reference.mean / 20
 
 
 def _without_prevalence(usual: dict[str, float], now: dict[str, float]) -> str:
