@@ -85,8 +85,13 @@ def test_word_excel_and_latex_hold_the_same_figure(exported, study):
     sheet = next(name for name in book.sheet_names if name.endswith(" findings"))
     assert cell in book.load_sheet(sheet, header_row=None).to_polars().write_csv()
     tables = docx.Document(exported / "tables.docx").tables
-    assert any(cell == c.text for table in tables for line in table.rows for c in line.cells)
-    assert cell in (exported / "tables/findings.tex").read_text()
+    assert any(
+        cell.split() == c.text.split()
+        for table in tables
+        for line in table.rows
+        for c in line.cells
+    )
+    assert cell in (exported / "tables/findings.tex").read_text().replace("~", " ")
 
 
 def test_the_methods_are_those_that_ran(exported, study):

@@ -1,7 +1,6 @@
 """Saving replaces Overread's own files together, and no one else's."""
 
 import itertools
-import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -142,9 +141,12 @@ def test_a_name_cannot_leave_the_folder(tiny, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_the_chart_script_is_built_where_it_cannot_be_cached(tmp_path):
+@pytest.mark.parametrize(("cache", "second"), [("cache", "first"), ("file/cache", "second")])
+def test_the_chart_script_is_kept_where_it_can_be(tmp_path, monkeypatch, cache, second):
     (tmp_path / "file").touch()
-    code = "from overread.reporting import bundle; print(len(bundle.script()))"
-    environment = os.environ | {"OVERREAD_CACHE": str(tmp_path / "file" / "cache")}
-    done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True)
-    assert int(done.stdout) == len(bundle.script())
+    monkeypatch.setenv("OVERREAD_CACHE", str(tmp_path / cache))
+    scripts = []
+    for text in ("first", "second"):
+        monkeypatch.setattr(bundle, "_BUILD", f"print('{text}', end='')")
+        scripts.append(bundle._fetch())
+    assert scripts == ["first", second]

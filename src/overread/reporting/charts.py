@@ -98,7 +98,7 @@ def forest(
     tooltip = _tooltip(frame, label, colour, *((text,) if text else (value, low, high)))
     layers = [
         {
-            "mark": {"type": "rule", "strokeWidth": 2, "clip": True, "opacity": 0.75},
+            "mark": {"type": "rule", "strokeWidth": 2, "clip": bool(domain), "opacity": 0.75},
             "encoding": {**place, **paint, "x": {**x, "field": low}, "x2": {"field": high}},
         },
         {

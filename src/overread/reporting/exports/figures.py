@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from overread.reporting import theme
+from overread.reporting.charts import Spec
 from overread.threads import cores, thread_map
 
 FORMATS = ("svg", "pdf", "png")
@@ -28,9 +29,18 @@ def draw(spec: str, formats: Sequence[str]) -> dict[str, bytes]:
     return {suffix: makers[suffix]() for suffix in formats}
 
 
-def draw_all(specs: Sequence[dict[str, object]], formats: Sequence[str]) -> list[dict[str, bytes]]:
+def _without_unseen(spec: Spec) -> Spec:
+    """Drop the invisible marks that only answer the pointer; they would fill a file for nothing."""
+
+    def seen(layer: Spec) -> bool:
+        return not isinstance(mark := layer.get("mark"), dict) or mark.get("opacity") != 0
+
+    return spec | {"layer": list(filter(seen, spec["layer"]))} if "layer" in spec else spec
+
+
+def draw_all(specs: Sequence[Spec], formats: Sequence[str]) -> list[dict[str, bytes]]:
     """Draw many specs. vl-convert holds the GIL, so each core gets a process."""
-    texts = [json.dumps(spec) for spec in specs]
+    texts = [json.dumps(_without_unseen(spec)) for spec in specs]
     workers = min(cores(), _MOST_WORKERS, len(texts) // _FIGURES_A_WORKER)
     if workers < 2:
         return [draw(text, formats) for text in texts]

@@ -107,7 +107,8 @@ def _stacked(view: View, chosen: pl.DataFrame, varying: list[str]) -> Table:
     rows = order.join(view.rows, on=keys, maintain_order="left_right")
     about = {sentence_case(key): key for key in keys if key in varying}
     constant = [heading for heading, key in about.items() if rows[key].n_unique() == 1]
-    title = ", ".join((view.block.title, *(rows[about.pop(heading)][0] for heading in constant)))
+    fixed = ", ".join(rows[about.pop(heading)][0] for heading in constant)
+    title = f"{view.block.title}: {fixed}" if fixed else view.block.title
     frame = headed(replace(view, columns={**about, **view.columns}), rows)
     return replace(view.block, title=title, frame=without_empty_columns(frame))
 

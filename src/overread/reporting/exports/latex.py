@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from overread.reporting.blocks import Table
-from overread.reporting.page import cells, figure_columns
+from overread.reporting.exports.layout import column_shares, set_rows
+from overread.reporting.page import figure_columns
 
 _ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
@@ -21,6 +22,7 @@ _ESCAPES = str.maketrans(
         "\N{EN DASH}": "--",
         "\N{MINUS SIGN}": "$-$",
         "\N{MULTIPLICATION SIGN}": r"$\times$",
+        "\N{NO-BREAK SPACE}": "~",
         "†": r"\dag{}",
         "∞": r"$\infty$",
         "≥": r"$\geq$",
@@ -29,7 +31,7 @@ _ESCAPES = str.maketrans(
     }
 )
 # Characters of small type across a page.
-_LINE = 88
+_LINE = 120
 
 
 def escaped(text: str) -> str:
@@ -39,14 +41,13 @@ def escaped(text: str) -> str:
 
 def table_source(table: Table) -> str:
     """Give a table that fits the line's width and breaks across pages."""
-    names, rows = table.frame.columns, list(cells(table.frame))
+    names, rows = table.frame.columns, set_rows(table)
     heading = " & ".join(map(escaped, names))
-    layout, size = _layout(names, rows, figure_columns(table.frame))
     note = [rf"\noindent {escaped(table.caption)}\par"] if table.caption else []
     lines = [
         r"% Needs \usepackage{array,booktabs,longtable}",
-        rf"\begingroup{size}\setlength{{\tabcolsep}}{{3pt}}",
-        rf"\begin{{longtable}}{{{layout}}}",
+        r"\begingroup\footnotesize\setlength{\tabcolsep}{4pt}\setlength{\LTcapwidth}{\linewidth}",
+        rf"\begin{{longtable}}{{{_layout(table)}}}",
         rf"\caption{{{escaped(table.title)}}}\label{{tab:{table.name}}}\\",
         rf"\toprule {heading} \\ \midrule \endfirsthead",
         rf"\toprule {heading} \\ \midrule \endhead",
@@ -72,18 +73,12 @@ def main_source(tables: Sequence[Table]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _layout(names: list[str], rows: list[list[str]], figures: list[bool]) -> tuple[str, str]:
-    """Let a narrow table size itself; share the line out among a wide one's columns."""
-    columns = list(zip(names, *rows, strict=True))
-    if sum(max(map(len, column)) + 1 for column in columns) <= _LINE:
-        return "".join("r" if figure else "l" for figure in figures), r"\small"
-    needs = [
-        2 + max(*map(len, f"{name} .".split()), min(36, max(map(len, texts))))
-        for name, *texts in columns
-    ]
-    layout = "".join(
+def _layout(table: Table) -> str:
+    """Fix every column's width, so that one pass of LaTeX lines the table up."""
+    return "".join(
         rf">{{\ragged{'left' if figure else 'right'}\arraybackslash}}"
-        rf"p{{\dimexpr{0.995 * need / sum(needs):.3f}\linewidth-2\tabcolsep}}"
-        for need, figure in zip(needs, figures, strict=True)
+        rf"p{{\dimexpr{0.995 * share:.3f}\linewidth-2\tabcolsep}}"
+        for share, figure in zip(
+            column_shares(table, _LINE), figure_columns(table.frame), strict=True
+        )
     )
-    return layout, r"\footnotesize"

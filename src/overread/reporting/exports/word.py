@@ -11,14 +11,16 @@ from docx.document import Document
 from docx.enum.section import WD_ORIENT
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
-from docx.shared import Mm, Pt, RGBColor
+from docx.shared import Length, Mm, Pt, RGBColor
 
 from overread.reporting.blocks import Table
-from overread.reporting.page import cells, figure_columns
+from overread.reporting.exports.layout import column_shares, set_rows
+from overread.reporting.page import figure_columns
 
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _A4 = (Mm(210), Mm(297))
 _MARGIN = Mm(20)
+_CHARACTER_POINTS = 4.8
 
 
 def tables_document(tables: Sequence[Table], created: datetime) -> bytes:
@@ -55,7 +57,8 @@ def _document(created: datetime, *, landscape: bool) -> Document:
     page.orientation = WD_ORIENT.LANDSCAPE if landscape else WD_ORIENT.PORTRAIT
     page.page_width, page.page_height = _A4[::-1] if landscape else _A4
     page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = _MARGIN
-    document.styles["Normal"].font.name = "Calibri"
+    document.styles["Normal"].font.name = "Arial"
+    document.styles["Normal"].font.size = Pt(10)
     heading = document.styles["Heading 2"]
     heading.font.color.rgb, heading.paragraph_format.space_after = RGBColor(0, 0, 0), Pt(6)
     return document
@@ -73,14 +76,11 @@ def _add_table(document: Document, title: str, table: Table) -> None:
     note = document.add_paragraph()
     note.add_run(_clean(table.caption)).font.size = Pt(8.5)
     figures = figure_columns(table.frame)
-    rows = list(cells(table.frame))
+    rows = set_rows(table)
     page = document.sections[0]
-    room = (page.page_width or 0) - 2 * _MARGIN
-    needs = [
-        3 + min(45, max(*(len(word) for word in f"{name} .".split()), *map(len, column)))
-        for name, *column in zip(table.frame.columns, *rows, strict=True)
-    ]
-    grid = "".join(f'<w:gridCol w:w="{round(room / 635 * need / sum(needs))}"/>' for need in needs)
+    room = Length((page.page_width or 0) - 2 * _MARGIN)
+    shares = column_shares(table, round(room.pt / _CHARACTER_POINTS))
+    grid = "".join(f'<w:gridCol w:w="{round(room.twips * share)}"/>' for share in shares)
     rules = "".join(f'<w:{side} w:val="single" w:sz="8"/>' for side in ("top", "bottom"))
     look = f'<w:tblW w:w="5000" w:type="pct"/><w:tblBorders>{rules}</w:tblBorders>'
     body = _row(table.frame.columns, figures, heading=True) + "".join(

@@ -72,7 +72,7 @@ def _checks(checks: pl.DataFrame) -> Iterator[Block]:
             .sort("code", maintain_order=True)
             .select("Check", "Result")
         )
-        title = f"{status.capitalize()} ({rows.height:,})"
+        title = f"{status.capitalize()} checks ({rows.height:,})"
         yield Table(f"checks-{status}", title, frame, folded=status != "flagged" or len(frame) > 12)
 
 

@@ -112,7 +112,7 @@ def _calibration(study: Study) -> Iterator[View]:
     x, y = ("predicted", "Predicted probability"), ("observed", "Share with the finding")
     spec = _lines(study, rows, x, y, unit=False)
     dots = spec["layer"][1]
-    dots["mark"] |= {"opacity": 1, "size": 26}
+    dots["mark"] |= {"opacity": 1, "size": 26, "clip": False}
     span = {
         **dots["encoding"],
         "y": {**dots["encoding"]["y"], "field": "low"},

@@ -135,7 +135,7 @@ def _forests(study: Study, means: pl.DataFrame) -> Iterator[View]:
     chart = Chart("ranking-by-finding", "The models side by side", spec, caption)
     yield View(chart, study.measures, _MENUS)
     columns = {"Model": "model", "Estimate": "shown", "Cases": "n", "Positives": "positives"}
-    title = "The same figures, with their counts"
+    title = "Each model's figure, with its counts"
     columns |= {"Note": "note"}
     yield table_view("finding", title, study.measures, _MENUS, columns, study.footnote, folded=True)
 
