@@ -3,11 +3,14 @@
 import numpy as np
 import polars as pl
 import pytest
+import vl_convert
 from polars.testing import assert_frame_equal
 from sklearn.metrics import roc_auc_score, roc_curve
 
 import overread
 from overread import InputError, readers
+from overread.reporting.blocks import Chart
+from overread.reporting.sections.readers import sections
 
 PANEL = ["R1", "R2", "R3", "R4"]
 
@@ -216,3 +219,20 @@ def test_files_that_do_not_belong_together(study):
         )
     with pytest.raises(InputError, match="cannot be joined"):
         readers(study.select(PANEL), scores(study, "weak"))
+
+
+@pytest.mark.parametrize(
+    ("options", "titles"),
+    [
+        ({"score": "level"}, ["Non-inferiority", "Readers in ROC space", "by the reference"]),
+        ({"score": "eager"}, ["Sensitivity: model minus average reader"]),
+        ({}, ["Readers in ROC space", "for each pair of readers", "uses the scale"]),
+    ],
+)
+def test_every_chart_of_the_report_draws(study, options, titles):
+    named = study.with_columns(eager=(pl.col("strong") > 1) * 1).rename({"R1": "R1 <b>"})
+    blocks = [block for part in sections(readers(named, **options)) for block in part.blocks]
+    charts = [block for block in blocks if isinstance(block, Chart)]
+    drawn = " ".join(chart.title + vl_convert.vegalite_to_svg(chart.spec) for chart in charts)
+    assert all(title in drawn for title in titles)
+    assert "<b>" not in drawn

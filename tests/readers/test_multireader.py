@@ -154,4 +154,4 @@ def test_the_error_rate_is_held(name):
     print(f"{name}: AUROC {by_auroc:.1%}, matched specificity {by_specificity:.1%}")
     assert by_auroc < 0.03
     # Readers' specificities are skewed, which costs any t test a little with few readers.
-    assert by_specificity < 0.045
+    assert by_specificity < 0.04

@@ -86,7 +86,8 @@ def consensus_tables(ratings: Ratings, settings: Settings) -> tuple[list[Row], p
     for name, panel in ratings.panels.items():
         codes, options = _votes(panel, settings)
         rated = int((codes >= 0).any(axis=1).sum())
-        for rule in RULES:
+        # Dawid-Skene is slow, and decides nearly every case, so it runs only when chosen.
+        for rule in dict.fromkeys((*RULES[:2], settings.consensus)):
             agreed = consensus(codes, len(options), rule)
             decided = int((agreed != OPEN).sum())
             row = {"rule": rule, "decided": decided, "open": rated - decided}

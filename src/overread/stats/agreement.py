@@ -85,6 +85,11 @@ class _Terms:
     rarest: float
 
 
+def _dot(a: Floats, b: Floats) -> float:
+    """Sum products without BLAS, whose result would depend on its number of threads."""
+    return float(np.einsum("i,i->", a, b))
+
+
 def _places(levels: Floats) -> Floats:
     """Spread the levels over 0 to 1, so that every distance is a share of the largest."""
     return np.asarray((levels - levels[0]) / ((levels[-1] - levels[0]) or 1.0), dtype=np.float64)
@@ -94,10 +99,10 @@ def _distance_from(shares: Floats, places: Floats, power: int) -> Floats:
     """Give each category's mean distance from a rating drawn with these shares."""
     if power == 0:
         return 1 - shares
-    mean = float(shares @ places)
+    mean = _dot(shares, places)
     if power == 2:
         squares = (places - mean) ** 2
-        return squares + float(shares @ squares)
+        return squares + _dot(shares, squares)
     return places * (2 * shares.cumsum() - 1) + mean - 2 * (shares * places).cumsum()
 
 
@@ -112,8 +117,8 @@ def _coefficient(
     """
     paired = terms.observed_weight > 0
     cases = units = int(np.count_nonzero(paired))
-    observed = float(terms.observed @ terms.observed_weight)
-    expected = float(terms.expected @ terms.expected_weight)
+    observed = _dot(terms.observed, terms.observed_weight)
+    expected = _dot(terms.expected, terms.expected_weight)
     if expected < 1e-14:
         return Estimate(math.nan, method=method, n=cases, note=_NO_VARIETY)
     ratio = observed / expected
@@ -125,7 +130,7 @@ def _coefficient(
     value = 1 - shrink * ratio
     if units < 2:
         return Estimate(value, method=method, n=cases, patients=units, note="only one patient")
-    variance = float(influence @ influence) * units / (units - 1)
+    variance = _dot(influence, influence) * units / (units - 1)
     # With a rare category the sample may hold no case on which all readers chose it, and then
     # shows almost no variance. The upper limit allows for the pull of one such case.
     unseen = ((2 * ratio * terms.rarest - observed) / units) ** 2
