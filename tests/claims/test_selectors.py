@@ -1,7 +1,10 @@
 """A test must name exactly one row."""
 
+import numpy as np
+import polars as pl
 import pytest
 
+import overread
 from overread import InputError
 from overread.claims import check
 
@@ -93,3 +96,27 @@ def test_verdicts_are_not_evidence(write, made, share):
 def test_the_same_figure_in_two_folders_is_one_row(found, made, share):
     both = (made(share(9, 10), data=data) for data in "ab")
     assert found("metric: sensitivity", *both)["estimate"] == 0.9
+
+
+def test_claims_reach_every_kind_of_row_in_a_real_evaluation(write):
+    rng = np.random.default_rng(0)
+    table = {"id": np.arange(3000), "sex": rng.choice(["F", "M"], 3000)}
+    table |= {name: rng.integers(0, 2, 3000) for name in ("edema", "mass")}
+    models = {
+        model: {"id": table["id"]}
+        | {name: gain * table[name] + rng.normal(size=3000) for name in ("edema", "mass")}
+        for model, gain in (("new", 2), ("old", 1))
+    }
+    frames = {name: pl.DataFrame(columns) for name, columns in models.items()}
+    results = overread.evaluate(frames, pl.DataFrame(table), by="sex", threshold=1, resamples=200)
+    tests = {
+        "mean": "metric: mean_auroc, model: new, at_least: 0.85",
+        "mean-lead": "metric: mean_auroc, model: new, beats: old, by: 0.1",
+        "fair": "metric: auroc, model: new, finding: mass, between: [sex=F, sex=M], within: 0.06",
+        "keeps-up": "metric: sensitivity, finding: edema, not_worse_than: new, by: 0.1",
+        "sane": "check: below-chance, every: true",
+    }
+    path = write({name: f"test: {{{test}}}" for name, test in tests.items()}, "analysis: {by: sex}")
+    verdicts = check(path, results).tables["verdicts"]
+    assert verdicts["status"].to_list() == ["stands"] * 3 + ["withdrawn", "stands"]
+    assert verdicts["estimate"][0] == pytest.approx(0.921, abs=0.01)

@@ -103,7 +103,7 @@ def test_every_row_of_a_check_can_be_required(write, made):
         check(write({"a": "test: {check: below-chance}"}), results)
     row = only(check(write({"a": "test: {check: below-chance, every: true}"}), results))
     assert row["status"] == "inconclusive"
-    assert "skipped in 1 of 2 rows. No positives." in row["found"]
+    assert "skipped in 1 of 2 rows: No positives." in row["found"]
 
 
 @pytest.mark.parametrize(

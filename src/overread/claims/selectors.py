@@ -93,7 +93,19 @@ class Selector:
 
     @cached_property
     def _metrics(self) -> pl.DataFrame:
-        return self._stacked("metrics")
+        """The metrics, and the leaderboard's means over the findings that all models share."""
+        board = self._stacked("leaderboard").filter(view="shared")
+        means = (
+            board.select(
+                *("dataset", "model", "subgroup", "source", "comparator"),
+                metric=pl.lit(name),
+                estimate=name,
+                low=f"{name}_low",
+                high=f"{name}_high",
+            )
+            for name in ("mean_auroc", "mean_auprc")
+        )
+        return pl.concat([self._stacked("metrics"), *means], how="diagonal")
 
     @cached_property
     def _checks(self) -> pl.DataFrame:

@@ -83,7 +83,7 @@ def shortfall(
 def _counted(row: dict[str, Any]) -> tuple[int, str]:
     if _is_exact(row):
         return round(row["effective_n"]), _COUNTED.get(row["metric"], "case")
-    return row["n"] or 1, "case"
+    return (row["n"], "case") if row["n"] else (1, "such sample")
 
 
 def _is_exact(row: dict[str, Any]) -> bool:
@@ -105,7 +105,7 @@ def _design(
     """Give the design of a larger study, and how many of the cases in hand one unit of it is."""
     floor, ceiling = limits
     one_sided = math.isinf(floor) or math.isinf(ceiling)
-    if one_sided and (row["method"] or "").startswith("exact") and row.get("effective_n"):
+    if one_sided and row["method"] in ("exact", "exact-adjusted") and row.get("effective_n"):
         values = truth, floor if math.isinf(ceiling) else ceiling, row["estimate"]
         share, limit, seen = values if math.isinf(ceiling) else (1 - value for value in values)
         if share > limit and is_share(row["metric"]):

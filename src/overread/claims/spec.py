@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from decimal import Decimal
 from graphlib import CycleError, TopologicalSorter
@@ -32,7 +33,7 @@ def _percentage(value: Any) -> Any:
 def _one_line(text: str) -> str:
     if not text.strip():
         raise ValueError("is empty")
-    return " ".join(text.split())
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _keyword(text: str) -> str:

@@ -102,8 +102,8 @@ def by_checks(evidence: Sequence[Evidence]) -> Outcome:
     row = evidence[statuses.index(status)].row
     happened = "passed" if status == "stands" else f"was {row['status']}"
     rows = f" in {statuses.count(status):,} of {len(statuses):,} rows" * (len(statuses) > 1)
-    said = f" {sentence(row['message'])}" if row["message"] else ""
-    return Outcome(status, f"The check {row['code']} {happened}{rows}.{said}")
+    said = f": {row['message']}" if row["message"] else ""
+    return Outcome(status, sentence(f"The check {row['code']} {happened}{rows}{said}"))
 
 
 def by_interval(test: Criterion, evidence: Evidence, level: float) -> Outcome:
