@@ -13,7 +13,13 @@ from overread.evaluation.dataset import WHOLE
 from overread.evaluation.placing import Placed
 from overread.evaluation.rows import Block, contrast_block
 from overread.stats.calibration import Forecasts
-from overread.stats.differences import Contrasts, auroc_contrasts, guarded, share_contrasts
+from overread.stats.differences import (
+    Contrasts,
+    auroc_contrasts,
+    contrast_variance,
+    guarded,
+    share_contrasts,
+)
 from overread.stats.intervals import percentile_interval, resampled_se
 from overread.stats.table_metrics import SHARES, table_value
 from overread.stats.two_by_two import patient_cells
@@ -87,8 +93,7 @@ def _difference_se(draws: Array, match: Match) -> Floats:
         return resampled_se(draws[match.a] - draws[match.b])
     centred = defined - defined.mean(axis=1, keepdims=True, dtype=np.float64)
     matrix = np.einsum("ir,jr->ij", centred, centred) / (defined.shape[1] - 1)
-    a, b = match.a, match.b
-    return np.sqrt(np.maximum(matrix[a, a] + matrix[b, b] - 2 * matrix[a, b], 0.0))
+    return np.sqrt(contrast_variance(matrix, match.a, match.b))
 
 
 def _area_blocks(finding: Finding, match: Match) -> Iterator[Block]:

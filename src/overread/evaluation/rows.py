@@ -1,18 +1,29 @@
 """Laying arrays of figures out as the rows of result tables."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from overread.arrays import Ints
 from overread.results.frames import METRICS
 from overread.stats.differences import Contrasts
 from overread.stats.figure import Figure
 
 # Some rows of a table. An array or list has a value for each row; anything else is for them all.
 Block = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Repeated:
+    """A column of few distinct values: row i holds `values[index[i]]`."""
+
+    values: list[Any]
+    index: Ints
+
 
 _NUMBERS = ("estimate", "low", "high", "se", "effective_n")
 
@@ -29,6 +40,11 @@ def stacked(blocks: Sequence[Block]) -> pl.DataFrame:
         values = [block[name] for block in blocks]
         if isinstance(values[0], np.ndarray):
             series = pl.Series(name, np.concatenate(values))
+        elif isinstance(values[0], Repeated):
+            starts = np.cumsum([0, *(len(one.values) for one in values[:-1])])
+            index = np.concatenate([one.index for one in values]) + starts[owner]
+            few = [value for one in values for value in one.values]
+            series = pl.Series(name, few, strict=False).gather(index)
         elif name in many:
             series = pl.Series(name, list(chain.from_iterable(values)), strict=False)
         else:
@@ -46,19 +62,19 @@ def metric_block(labels: Sequence[Mapping[str, Any]], figures: Mapping[str, Figu
     A label's `undefined` or else the figure's says why a value is empty.
     """
     numbers = np.array([figure.columns() for figure in figures.values()]).transpose(1, 2, 0)
-    each = len(figures)
-    block: Block = {
-        name: [value for label in labels for value in [label.get(name)] * each]
-        for name in METRICS
-        if name not in (*_NUMBERS, "metric", "method")
-    }
-    block |= {name: values.ravel() for name, values in zip(_NUMBERS, numbers, strict=True)}
-    block["metric"] = list(figures) * len(labels)
-    block["method"] = [figure.method for figure in figures.values()] * len(labels)
-    reasons = [figure.undefined for figure in figures.values()]
-    for row in np.flatnonzero(np.isnan(block["estimate"])):
-        block["note"][row] = labels[row // each].get("undefined") or reasons[row % each]
-        block["method"][row] = None
+    label, figure = np.divmod(np.arange(len(labels) * len(figures)), len(figures))
+    block: Block = {name: values.ravel() for name, values in zip(_NUMBERS, numbers, strict=True)}
+    for name in METRICS.keys() - {*_NUMBERS, "metric", "method", "note"}:
+        block[name] = Repeated([one.get(name) for one in labels], label)
+    block["metric"] = Repeated(list(figures), figure)
+    empty = np.isnan(block["estimate"])
+    methods = [*(one.method for one in figures.values()), None]
+    block["method"] = Repeated(methods, np.where(empty, len(figures), figure))
+    notes = [one.get(name) for name in ("note", "undefined") for one in labels]
+    explained = np.array([bool(one.get("undefined")) for one in labels])[label]
+    reason = np.where(explained, len(labels) + label, 2 * len(labels) + figure)
+    notes += [one.undefined for one in figures.values()]
+    block["note"] = Repeated(notes, np.where(empty, reason, label))
     return block
 
 

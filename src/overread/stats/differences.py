@@ -44,6 +44,11 @@ class Contrasts:
         return Difference(float(self.value[0]), low, high, p, method, n, float(self.se[0]))
 
 
+def contrast_variance(covariances: Floats, a: Ints, b: Ints) -> Floats:
+    """Give the variance of the value at each place `a` minus that at each place `b`."""
+    return np.maximum(covariances[a, a] + covariances[b, b] - 2 * covariances[a, b], 0.0)
+
+
 def guarded(value: Floats, se: Floats, patients: int) -> Contrasts:
     """Pair differences with a t distribution and a least standard error.
 
@@ -58,7 +63,7 @@ def guarded(value: Floats, se: Floats, patients: int) -> Contrasts:
 def auroc_contrasts(influences: Sequence[Influence], a: Ints, b: Ints, delong: bool) -> Contrasts:
     """Contrast the AUROCs at places `a` with those at places `b`, all on one sample."""
     values, matrix = np.array([one.value for one in influences]), covariance(influences)
-    se = np.sqrt(np.maximum(matrix[a, a] + matrix[b, b] - 2 * matrix[a, b], 0.0))
+    se = np.sqrt(contrast_variance(matrix, a, b))
     if delong:
         return Contrasts(values[a] - values[b], se, np.full(se.shape, np.inf))
     return guarded(values[a] - values[b], se, influences[0].sample.rarer)
@@ -76,7 +81,7 @@ def share_contrasts(hits: Floats, mass: Floats, a: Ints, b: Ints) -> Contrasts:
         residuals = hits - shares[:, None] * mass
         matrix = np.einsum("ip,jp->ij", residuals, residuals) / np.outer(totals, totals)
         one_patient = np.einsum("ip,ip->i", mass, mass) / totals**2
-    scatter = np.maximum(matrix[a, a] + matrix[b, b] - 2 * matrix[a, b], 0.0)
+    scatter = contrast_variance(matrix, a, b)
     se = np.sqrt(scatter + one_patient[a] * one_patient[b])
     patients = np.count_nonzero(mass, axis=1)
     return Contrasts(shares[a] - shares[b], se, np.minimum(patients[a], patients[b]) - 1.0)

@@ -17,7 +17,7 @@ def _welch(values: Floats, variances: Floats, patients: Floats, shared: Floats) 
     """Contrast the two rows of each array; `shared` is the covariance through common patients."""
     total = variances.sum(axis=0)
     with np.errstate(invalid="ignore", divide="ignore"):
-        degrees = total**2 / (variances**2 / np.maximum(patients - 1, 1)).sum(axis=0)
+        degrees = np.fmax(total**2 / (variances**2 / np.maximum(patients - 1, 1)).sum(axis=0), 1)
     return Contrasts(values[0] - values[1], np.sqrt(np.maximum(total - 2 * shared, 0.0)), degrees)
 
 

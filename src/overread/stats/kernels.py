@@ -5,6 +5,8 @@ A block of resamples is `uint8[patient, LANES]`: how often each patient is drawn
 """
 
 import math
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import njit
@@ -31,11 +33,18 @@ _HALF, _TINY = np.float32(0.5), np.float32(1e-30)
 # A block's counts, with a last row of zeros; and each sorted case's patient and weight, if any.
 Cases = tuple[Array, Array, Array]
 
-# No kernel allocates, so none needs reference counts, which would cost more than a short run.
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-compiled = njit(cache=True, nogil=True, **_OPTIONS)
-_inner = njit(no_cpython_wrapper=True, **_OPTIONS)
-_inlined = njit(inline="always", **_OPTIONS)
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+
+
+def _compiler(**options: Any) -> Callable[[Kernel], Kernel]:
+    # No kernel allocates, so none needs reference counts, which would cost more than a short run.
+    options |= {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(Callable[[Kernel], Kernel], njit(**options))
+
+
+compiled = _compiler(cache=True, nogil=True)
+_inner = _compiler(no_cpython_wrapper=True)
+_inlined = _compiler(inline="always")
 
 
 @_inner
@@ -81,7 +90,7 @@ def draw(counts: Array, start: np.uint64, words: Array, quarters: Array, totals:
 
 
 @_inner
-def _unit(units: Array, case: int, stop: int, nobody: int) -> np.uint32:
+def _unit(units: Array, case: int, stop: int, nobody: int) -> Any:
     return units[case] if case < stop else np.uint32(nobody)
 
 

@@ -62,6 +62,7 @@ class Sample:
     ) -> "Sample":
         """Take `rows` (by default all) of a dataset. Without patients, each row is one."""
         rows = np.arange(truth.size, dtype=np.int32) if rows is None else rows
+        unit: Ints
         if patient is None:
             members, unit = rows, np.arange(rows.size, dtype=np.int32)
         else:

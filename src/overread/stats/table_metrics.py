@@ -5,7 +5,7 @@ from scipy.special import expit, logit
 
 from overread.arrays import Array, Floats
 from overread.stats.figure import Figure
-from overread.stats.intervals import Bounds, normal_quantile
+from overread.stats.intervals import Bounds, hull, normal_quantile
 from overread.stats.prevalence import expected_cells
 from overread.stats.two_by_two import FN, FP, TN, TP, TwoByTwo
 
@@ -90,7 +90,8 @@ def table_figures(tables: TwoByTwo, level: float, method: str) -> dict[str, Figu
         else:
             bounds, name = _ratio_bounds(top, bottom), "mover"
         why = f"{reason}, or only one outcome occurs"
-        figures[metric] = Figure(table_value(metric, tables.cells.T), bounds, name, why)
+        value = table_value(metric, tables.cells.T)
+        figures[metric] = Figure(value, hull(bounds, (value, value)), name, why)
     return figures
 
 

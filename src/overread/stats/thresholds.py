@@ -49,7 +49,7 @@ def assured_target(target: float, confidence: float, independent: float) -> floa
     """
     n = int(independent + 1e-9)
     hits = bisect.bisect(
-        range(n + 1), False, key=lambda k: bdtrc(k - 1, n, target) <= 1 - confidence
+        range(n + 1), False, key=lambda k: float(bdtrc(k - 1, n, target)) <= 1 - confidence
     )
     return hits / n if 0 < hits <= n else math.nan
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from overread.arrays import Floats
+from overread.arrays import Floats, Ints
 from overread.stats import kernels
 from overread.stats.curve import Curve
 from overread.stats.proportions import Tally
@@ -44,6 +45,8 @@ class TwoByTwo:
         products = sums[1][:, :, None] * np.eye(4)
         if curve.sample.clustered:
             products = _patient_products(curve, np.array(flagged).T)
+            # Running sums leave a trace of rounding in a cell that has been emptied.
+            products *= (sums[0][:, :, None] > 0) & (sums[0][:, None, :] > 0)
         place = order.argsort()
         cells = np.where(np.isnan(thresholds)[:, None], np.nan, sums[0][place])
         return cls(cells, sums[1][place], products[place])
@@ -63,6 +66,7 @@ class TwoByTwo:
         """Select tables."""
         return TwoByTwo(self.cells[index], self.squares[index], self.products[index])
 
+    @cached_property
     def _case_weights(self) -> Floats:
         """Give the typical weight of a case in each cell.
 
@@ -81,12 +85,13 @@ class TwoByTwo:
         both = hits + misses
 
         def products(a: list[int], b: list[int]) -> Floats:
-            return np.asarray(self.products[:, a][:, :, b].sum(axis=(1, 2)))
+            return np.asarray(sum(self.products[:, i, j] for i in a for j in b))
 
         def next_weight(cells: list[int]) -> Floats:
             total = self.cells[:, cells].sum(axis=1)
-            unseen = np.fmax.reduce(self._case_weights()[:, cells], axis=1)
-            return np.where(total > 0, self.squares[:, cells].sum(axis=1) / total, unseen)
+            unseen = np.fmax.reduce(self._case_weights[:, cells], axis=1)
+            seen = self.squares[:, cells].sum(axis=1) / total
+            return np.asarray(np.where(total > 0, seen, unseen))
 
         with np.errstate(invalid="ignore", divide="ignore"):
             cases_a_patient = products(both, both) / self.squares[:, both].sum(axis=1)
@@ -97,10 +102,11 @@ class TwoByTwo:
 
     def linear_se(self, slopes: Floats) -> Floats:
         """Give the standard error of a scale-free function with these slopes in the four cells."""
-        return np.sqrt(np.maximum(np.einsum("ta,tab,tb->t", slopes, self.products, slopes), 0.0))
+        variance: Floats = np.einsum("ta,tab,tb->t", slopes, self.products, slopes)
+        return np.sqrt(np.maximum(variance, 0.0))
 
 
-def _patient_products(curve: Curve, flagged: Floats) -> Floats:
+def _patient_products(curve: Curve, flagged: Ints) -> Floats:
     positive, negative = curve.positive, curve.negative
     cells = np.zeros((curve.sample.members.size, 4))
     cells[:, FN], cells[:, TN] = positive.side.mass, negative.side.mass
