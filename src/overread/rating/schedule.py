@@ -49,7 +49,8 @@ def _in_order(draws: Floats, mine: Bools, sent: Bools, share: float) -> Ints:
     later = earliest + draws[cases[places], 2] * np.maximum(count - earliest, 0.5)
     tasks = np.concatenate([2 * cases, 2 * cases[places] + 1])
     tasks = tasks[np.argsort(np.concatenate([np.arange(count), later]), kind="stable")]
-    return np.flip(tasks[~sent.ravel()[tasks]])
+    unsent: Ints = tasks[~sent.ravel()[tasks]]
+    return unsent[::-1]
 
 
 def plan(sql: Connection) -> dict[int, Ints]:
