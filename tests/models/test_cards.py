@@ -1,5 +1,6 @@
 """Cards, with a small ONNX network whose outputs can be worked out."""
 
+import hashlib
 import json
 from pathlib import Path
 
@@ -51,6 +52,15 @@ def scores(model, **options):
 def test_four_lines_run_an_onnx_file(network, logits, write, shape):
     network(shape=shape)
     assert scores(write("card.yaml", CARD)) == pytest.approx(expit(logits), abs=1e-6)
+
+
+def test_the_record_holds_the_steps_and_the_weights_hash(network, logits, write):
+    overread.predict(write("card.yaml", CARD), "images", out="p.parquet")
+    record = json.loads(Path("p.run.json").read_text())
+    digest = hashlib.sha256(Path("net.onnx").read_bytes()).hexdigest()
+    assert record["options"]["files"] == [{"weights": digest}]
+    assert record["options"]["steps"] == [{"crop": {"size": 40}}]
+    assert "onnxruntime" in record["versions"]
 
 
 def test_softmax_counts_the_outputs_that_are_left_out(network, logits, write):

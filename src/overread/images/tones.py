@@ -25,7 +25,7 @@ class Lut:
 
     def __call__(self, values: Array) -> Array:
         index = np.clip(np.rint(values) - self.first, 0, len(self.entries) - 1)
-        return self.entries[index.astype(np.intp)].astype(np.float64)
+        return np.asarray(self.entries[index.astype(np.intp)], dtype=np.float64)
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Tones:
         # Transforming each possible value once is several times faster than each pixel.
         codes = np.dtype(f"u{stored.dtype.itemsize}")
         possible = np.arange(2 ** (8 * codes.itemsize), dtype=codes).view(stored.dtype)
-        return self._shades(possible, form, stored)[stored.view(codes)]
+        return np.asarray(self._shades(possible, form, stored)[stored.view(codes)])
 
     def _shades(self, values: Array, form: Form, stored: Array) -> NDArray[np.float32]:
         if form == "modality":

@@ -61,6 +61,8 @@ def load_model(
     # An interpreter may be named as a command; a link to it must not be followed out of its venv.
     paths = {"clone": clone, "python": python and (shutil.which(python) or python)}
     given = {name: str(Path(value).absolute()) for name, value in paths.items() if value}
+    if given.keys() - kind.options_type.model_fields.keys():
+        raise InputError(f"--clone and --python are for research code, and {card.name} runs none.")
     card = card.model_copy(update={"options": {**card.options, **given}})
     if wanted and kind.any_finding:
         card = card.model_copy(update={"outputs": wanted})

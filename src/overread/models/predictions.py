@@ -4,7 +4,9 @@ import hashlib
 import json
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +18,15 @@ from overread.files import replacing
 from overread.images.gathering import Column
 from overread.images.image import Frame
 from overread.models.model import Model
+from overread.models.steps import StepEntry
 from overread.reporting.csv_files import csv_bytes
 from overread.results.provenance import Input, Provenance
 from overread.tables.names import counted, key, listed
 from overread.tables.reading import Source
 
 RECORD_VERSION = 1
+_PATHS = ("file", "clone", "python")
+_PACKAGES = ("imagecodecs", "pillow", "pydicom", "onnxruntime", "torch", "torchvision", "timm")
 _HEADER_FIELDS = ("patient_id", "age", "sex", "view", "manufacturer")
 
 
@@ -132,15 +137,29 @@ def _provenance(
     model: Model, findings: Sequence[str], files: pl.DataFrame, frame: Frame
 ) -> Provenance:
     joint = hashlib.sha256(files["sha256"].drop_nulls().sort().str.join().item().encode())
-    card = model.card
+    card, setups = model.card, [network.runner.backend.setup for network in model.networks]
     options = {
         "model": model.name,
         "fingerprint": model.key,
-        "files": [dict(network.runner.backend.setup.hashes) for network in model.networks],
+        "files": [dict(setup.hashes) for setup in setups if setup.hashes],
+        "options": {name: value for name, value in card.options.items() if name not in _PATHS},
+        "input": card.input,
+        "steps": _described(card.steps),
+        "member_steps": [_described(member.steps) for member in card.members if member.steps],
+        "scores": card.scores,
+        "device": setups[0].device,
         "findings": list(findings),
         "outputs": list(card.outputs),
         "fixed_batch": card.batch_size if card.fixed_batch else None,
         "trained_on": list(card.trained_on),
         "frame": frame,
     }
-    return Provenance((Input("images", joint.hexdigest(), files.height),), options)
+    provenance = Provenance((Input("images", joint.hexdigest(), files.height),), options)
+    for package in _PACKAGES:
+        with suppress(PackageNotFoundError):
+            provenance.versions[package] = version(package)
+    return provenance
+
+
+def _described(steps: Sequence[StepEntry]) -> list[dict[str, Any]]:
+    return [entry.model_dump(mode="json", exclude_none=True) for entry in steps]

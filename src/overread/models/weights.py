@@ -40,7 +40,8 @@ def locate(weights: Weights, card: Card, folder: Path | None = None) -> Located:
     if weights.sha256 and sha256 != weights.sha256.lower():
         raise InputError(
             f"{path} has the SHA-256 hash {sha256}, but the card of {card.name} expects "
-            f"{weights.sha256}. Get the file again or, if you replaced it, correct the card."
+            f"{weights.sha256}. Get the file again. To use other weights on purpose, write a "
+            f"card with 'extends: {card.name}' and your own 'weights', or change the hash in yours."
         )
     return Located(path, sha256)
 
@@ -103,6 +104,7 @@ def _missing(weights: Weights, card: Card, folder: Path | None, cause: str) -> s
         + cause,
         f"Get it from {source.rstrip('.')}." if source else "",
         f"Its licence: {licence.rstrip('.')}." if licence else "",
+        f"It may keep the name {' or '.join(weights.also_named)}." if weights.also_named else "",
         "Name the folder that holds it with --weights.",
     ]
     return " ".join(filter(None, sentences))
