@@ -18,7 +18,7 @@ from overread.evaluation.findings import Part, analyse_finding, named
 from overread.evaluation.leaderboard import leaderboard_rows, pooled_findings
 from overread.evaluation.leaders import leader_notes
 from overread.evaluation.methods import describe
-from overread.evaluation.rows import Block
+from overread.evaluation.rows import Block, stacked
 from overread.evaluation.settings import POOLED, Settings, is_comparator
 from overread.evaluation.subgroups import characteristics
 from overread.evaluation.summary import summarise
@@ -73,11 +73,7 @@ def _dataset_part(dataset: Dataset, original: Cohort) -> Part:
         *named("operating_points", _origins(dataset)),
         *named("uncertain", policy_rows(dataset, original)),
     ]
-    part = Part.of(rows, overlap_checks(dataset))
-    for name in ("flow", "mapping", "excluded"):
-        if (frame := getattr(dataset.cohort, name)).height:
-            part.frames[name] = frame.select(pl.lit(dataset.name).alias("dataset"), pl.all())
-    return part
+    return Part(rows, list(overlap_checks(dataset)))
 
 
 def _across_findings(
@@ -86,25 +82,25 @@ def _across_findings(
     contests = [contest for part in parts for contest in part.contests]
     models = list(dict.fromkeys(model for dataset in datasets for model in dataset.cohort.models))
     rows = list(leaderboard_rows(contests, models, settings))
-    blocks = [row for row in rows if row[0] != "leaderboard"]
-    blocks += drop_rows(datasets, contests, settings)
+    rows += drop_rows(datasets, contests, settings)
     if len(datasets) > 1:
-        blocks += named("by_finding", pooled_findings(contests))
-    part = Part.of(blocks)
-    part.frames["leaderboard"] = conform(
-        LEADERBOARD, [r for table, r in rows if table == "leaderboard"]
-    )
-    return part
+        rows += named("by_finding", pooled_findings(contests))
+    return Part(rows)
 
 
-def _joined(parts: Sequence[Part]) -> dict[str, pl.DataFrame]:
-    pieces: dict[str, list[pl.DataFrame]] = defaultdict(list)
-    for part in parts:
-        for name, frame in part.frames.items():
-            pieces[name].append(frame)
-    frames = {
-        name: pl.concat(own, how="vertical_relaxed", rechunk=True) for name, own in pieces.items()
-    }
+def _frames(datasets: Sequence[Dataset], parts: Sequence[Part]) -> dict[str, pl.DataFrame]:
+    blocks: dict[str, list[Block]] = defaultdict(list)
+    for table, block in chain.from_iterable(part.rows for part in parts):
+        blocks[table].append(block)
+    frames = {"leaderboard": conform(LEADERBOARD, blocks.pop("leaderboard", []))}
+    frames |= {table: stacked(own) for table, own in blocks.items()}
+    for name in ("flow", "mapping", "excluded"):
+        if own := [
+            frame.select(pl.lit(dataset.name).alias("dataset"), pl.all())
+            for dataset in datasets
+            if (frame := getattr(dataset.cohort, name)).height
+        ]:
+            frames[name] = pl.concat(own, how="vertical_relaxed")
     return frames | {
         name: conform(schema, frames.get(name, ())) for name, schema in _STANDARD.items()
     }
@@ -146,7 +142,7 @@ def analyse(cohorts: Sequence[Cohort], settings: Settings, provenance: Provenanc
     for dataset, original in zip(datasets, cohorts, strict=True):
         contests = [c for part in parts for c in part.contests if c.dataset == dataset.name]
         parts += [analyse_classes(dataset, contests), _dataset_part(dataset, original)]
-    frames = _joined(parts)
+    frames = _frames(datasets, parts)
     comparisons = frames["comparisons"] = adjusted(frames["comparisons"])
     if derived := {model for dataset in datasets for model in dataset.derived}:
         frames["adjustments"] = adjustments_table(frames["metrics"], comparisons, derived)

@@ -1,7 +1,7 @@
 """The cells of one finding: a model's curve on some cases, each sorted once."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from overread.stats.influence import Influence, auprc_influence, auroc_influence
 from overread.stats.resampling import Resampled, resample_curves
 from overread.stats.sample import Sample
 from overread.stats.thresholds import RULES, assured_target
+from overread.stats.two_by_two import TwoByTwo
 from overread.tables.cohort import Output
 
 # Outputs that differ by less than this share of their size are rounding noise.
@@ -29,6 +30,7 @@ class Cell:
     output: Output
     sample: Sample
     withheld: bool
+    _tables: dict[float, TwoByTwo] = field(default_factory=dict)
 
     @cached_property
     def curve(self) -> Curve:
@@ -57,6 +59,13 @@ class Cell:
             return False
         low, high = self.curve.extent
         return low == high or high - low < _CONSTANT_WITHIN * max(abs(low), abs(high))
+
+    def tables(self, cuts: Sequence[float]) -> list[TwoByTwo]:
+        """Give the 2x2 table at each raw threshold, counting each only once."""
+        if new := [cut for cut in dict.fromkeys(cuts) if cut not in self._tables]:
+            made = TwoByTwo.at(self.curve, np.array(new))
+            self._tables |= {cut: made.take(slice(i, i + 1)) for i, cut in enumerate(new)}
+        return [self._tables[cut] for cut in cuts]
 
     def target(self, point: OperatingPoint) -> float:
         """Give the number that a point's rule aims at in this sample."""
@@ -134,6 +143,8 @@ class Finding:
         self._places = {cell: place for place, cell in enumerate(ranked)}
         if ranked:
             targets = np.array([[cell.target(point) for point in self._rules] for cell in ranked])
+            # Subgroups use the whole dataset's thresholds, so they choose none.
+            targets[[cell.subgroup != WHOLE for cell in ranked]] = np.nan
             rules = [RULES[point.rule] for point in self._rules]
             curves = [cell.curve for cell in ranked]
             self._resampled = resample_curves(self.dataset.resampler, curves, rules, targets)

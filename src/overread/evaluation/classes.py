@@ -187,4 +187,4 @@ def analyse_classes(dataset: Dataset, contests: Sequence[Contest]) -> Part:
     for index, name in enumerate(classes.names):
         if name in dataset.cohort.truth:
             rows += named("metrics", _class_rows(dataset, name, index))
-    return Part.of(rows, (_silent_classes(dataset, classes, *guess) for guess in guesses.items()))
+    return Part(rows, [_silent_classes(dataset, classes, *guess) for guess in guesses.items()])

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from overread.arrays import Bools, Ints
+from overread.arrays import Array, Bools, Ints
 from overread.evaluation.settings import Settings
 from overread.stats.figure import Figure
 from overread.stats.proportions import Tally
@@ -54,6 +54,11 @@ class Dataset:
         """The number of resampling units."""
         patient = self.cohort.patient
         return len(self.cohort.ids) if patient is None else int(patient.max(initial=-1)) + 1
+
+    @cached_property
+    def ids(self) -> Array:
+        """The cases' identifiers."""
+        return self.cohort.ids.to_numpy()
 
     @cached_property
     def resampler(self) -> Resampler:

@@ -1,11 +1,9 @@
 """The whole analysis of one finding in one dataset."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
-import polars as pl
 
 from overread.evaluation.cells import Finding
 from overread.evaluation.checks import finding_checks
@@ -17,7 +15,7 @@ from overread.evaluation.operating import operating_rows
 from overread.evaluation.pairs import matches, pair_rows
 from overread.evaluation.placing import place_points
 from overread.evaluation.probabilities import probability_rows
-from overread.evaluation.rows import Block, stacked
+from overread.evaluation.rows import Block
 from overread.evaluation.subgroups import gap_rows
 from overread.results.check import Check
 
@@ -26,19 +24,11 @@ _WORST_ERRORS = 10
 
 @dataclass
 class Part:
-    """What one piece of an analysis adds to the results: frames by table, checks and contests."""
+    """What one piece of an analysis adds to the results; each block comes with its table's name."""
 
-    frames: dict[str, pl.DataFrame] = field(default_factory=dict)
+    rows: list[tuple[str, Block]] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
     contests: list[Contest] = field(default_factory=list)
-
-    @classmethod
-    def of(cls, rows: Iterable[tuple[str, Block]], checks: Iterable[Check] = ()) -> "Part":
-        """Gather blocks that come with their table's name."""
-        blocks: dict[str, list[Block]] = defaultdict(list)
-        for table, block in rows:
-            blocks[table].append(block)
-        return cls({table: stacked(own) for table, own in blocks.items()}, list(checks))
 
 
 def named(table: str, blocks: Iterable[Block]) -> list[tuple[str, Block]]:
@@ -57,7 +47,7 @@ def _worst_errors(finding: Finding) -> Iterable[Block]:
                 "dataset": finding.dataset.name,
                 "model": cell.model,
                 "finding": finding.name,
-                "id": finding.dataset.cohort.ids.gather(rows).to_list(),
+                "id": list(finding.dataset.ids[rows]),
                 "label": finding.outcome[rows].astype(np.int64),
                 "score": cell.output.values[rows],
             }
@@ -92,6 +82,4 @@ def analyse_finding(dataset: Dataset, name: str, curve_points: int) -> Part:
         *named("lacking_resamples", _lacking_resamples(finding)),
         *named("worst_errors", _worst_errors(finding)),
     ]
-    part = Part.of(rows, finding_checks(finding))
-    part.contests = list(contests(finding))
-    return part
+    return Part(rows, list(finding_checks(finding)), list(contests(finding)))

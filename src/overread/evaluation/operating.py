@@ -26,7 +26,7 @@ def tables_of(spots: Sequence[Spot]) -> TwoByTwo:
     cuts: dict[Cell, list[float]] = {}
     for cell, placed in spots:
         cuts.setdefault(cell, []).append(placed.cut)
-    return TwoByTwo.joined([TwoByTwo.at(cell.curve, np.array(own)) for cell, own in cuts.items()])
+    return TwoByTwo.joined([table for cell, own in cuts.items() for table in cell.tables(own)])
 
 
 def _fixed_draws(dataset: Dataset, spots: Sequence[Spot]) -> Array:

@@ -39,8 +39,8 @@ def stacked(blocks: Sequence[Block]) -> pl.DataFrame:
     def column(name: str) -> pl.Series:
         values = [block[name] for block in blocks]
         if isinstance(values[0], np.ndarray):
-            series = pl.Series(name, np.concatenate(values))
-        elif isinstance(values[0], Repeated):
+            return pl.Series(name, np.concatenate(values), nan_to_null=True)
+        if isinstance(values[0], Repeated):
             starts = np.cumsum([0, *(len(one.values) for one in values[:-1])])
             index = np.concatenate([one.index for one in values]) + starts[owner]
             few = [value for one in values for value in one.values]

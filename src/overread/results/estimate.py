@@ -1,7 +1,7 @@
 """One number with its interval."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 
@@ -33,7 +33,7 @@ class Estimate:
 
     def row(self, **labels: Any) -> dict[str, Any]:
         """Give a row of `Results.metrics`; `labels` fill columns such as `model` and `metric`."""
-        fields = asdict(self)
+        fields = dict(vars(self))
         del fields["confidence_level"]
         return {"estimate": fields.pop("value"), **fields, **labels}
 
@@ -61,5 +61,5 @@ class Difference:
 
     def row(self, **labels: Any) -> dict[str, Any]:
         """Give a row of `Results.comparisons`; `labels` fill columns such as `a` and `b`."""
-        fields = asdict(self)
+        fields = dict(vars(self))
         return {"difference": fields.pop("value"), **fields, **labels}

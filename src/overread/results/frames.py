@@ -1,7 +1,6 @@
 """The columns of the four tables that every analysis fills."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
 from typing import Any
 
 import polars as pl
@@ -55,9 +54,13 @@ def conform(schema: pl.Schema, rows: Rows = ()) -> pl.DataFrame:
     """
     if not isinstance(rows, pl.DataFrame):
         rows = pl.DataFrame(list(rows), schema=schema, strict=False)
+    if rows.is_empty():
+        return pl.DataFrame(schema=schema)
+
+    present = set(rows.columns)
 
     def column(name: str, kind: pl.DataType) -> pl.Expr:
-        values = (pl.col(name) if name in rows.columns else pl.lit(None)).cast(kind)
+        values = (pl.col(name) if name in present else pl.lit(None)).cast(kind)
         if kind == pl.String:
             values = pl.when(values != "").then(values)
         elif kind == pl.Float64:
@@ -69,4 +72,4 @@ def conform(schema: pl.Schema, rows: Rows = ()) -> pl.DataFrame:
 
 def checks_frame(checks: Iterable[Check]) -> pl.DataFrame:
     """Lay checks out as `Results.checks`."""
-    return conform(CHECKS, map(asdict, checks))
+    return conform(CHECKS, map(vars, checks))

@@ -3,6 +3,7 @@
 import platform
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -16,6 +17,7 @@ class Input:
     rows: int
 
 
+@cache
 def _versions() -> dict[str, str]:
     packages = ("overread", "numpy", "scipy", "numba", "polars")
     return {"python": platform.python_version(), **{name: version(name) for name in packages}}
@@ -31,5 +33,5 @@ class Provenance:
 
     inputs: tuple[Input, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)
-    versions: dict[str, str] = field(default_factory=_versions)
+    versions: dict[str, str] = field(default_factory=lambda: dict(_versions()))
     created: str = field(default_factory=lambda: datetime.now(UTC).isoformat())

@@ -58,11 +58,28 @@ class Forecasts:
         return self.by_patient(self.weight * (self.outcome - self.probability) ** 2)
 
 
+def _first_guess(cases: Forecasts, terms: Floats) -> Floats:
+    """Start Newton's method near its answer, which halves its steps."""
+    positive, negative = cases.sample.positive, cases.sample.negative
+    level = math.log(positive.total / negative.total)
+    if len(terms) == 1:
+        expected = np.array([np.average(cases.probability, weights=cases.weight)])
+        return np.array([level - log_odds(expected)[0]])
+    # Discriminant analysis, held back from slopes so steep that the fit would saturate.
+    ill, well = terms[1, : positive.rows.size].mean(), terms[1, positive.rows.size :].mean()
+    spread = max(float(terms[1].std()), 1e-9)
+    slope = np.clip((ill - well) / spread, -2, 2) / spread
+    return np.array([level - slope * (ill + well) / 2, slope])
+
+
 def _coefficient(cases: Forecasts, terms: Floats, offset: Floats | float, level: float) -> Estimate:
     """Estimate the last term's coefficient, with a patient-level sandwich interval."""
     sample = cases.sample
     counts = sample.size, sample.positive.rows.size, sample.members.size
-    fit = fit_logistic(terms, cases.outcome, cases.weight, offset=offset) if sample.size else None
+    fit = None
+    if not sample.lacking:
+        start = _first_guess(cases, terms)
+        fit = fit_logistic(terms, cases.outcome, cases.weight, offset=offset, start=start)
     if fit is None:
         why = sample.lacking or "the scores are constant or separate the outcomes completely"
         return Estimate(math.nan, math.nan, math.nan, "sandwich", level, *counts, note=why)

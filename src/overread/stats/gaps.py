@@ -46,8 +46,12 @@ def share_gaps(tally: Tally, pairs: Ints) -> Contrasts:
     values, patients = tally.share[pairs], tally.independent[pairs]
     sizes = tally.effective_n[pairs]
     # A handful of events cannot show how alike a patient's cases are.
-    few = np.minimum(values, 1 - values) * patients < 5
-    sizes = np.where(few, np.minimum(sizes, patients), sizes)
+    # Those events may carry other weights than most cases, as the flagged ones of a review do.
+    rarer = np.where(tally.share < 0.5, tally.next_hit, tally.next_miss)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        unseen = ((tally.hits + tally.misses) / rarer)[pairs]
+    sizes = np.where(np.minimum(values, 1 - values) * unseen < 5, np.minimum(sizes, unseen), sizes)
+    sizes = np.where((values == 0) | (values == 1), unseen, sizes)
     with np.errstate(invalid="ignore", divide="ignore"):
         variances = np.maximum(tally.se[pairs] ** 2, _no_gap_variances(values, sizes))
     return _welch(values, variances, patients, np.zeros(pairs.shape[1]))

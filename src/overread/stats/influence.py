@@ -59,9 +59,11 @@ def covariance(influences: Sequence[Influence]) -> Floats:
 
     With one case a patient this is DeLong's matrix.
     """
-    sample = influences[0].sample
-    positive = np.array([one.positive for one in influences])
-    negative = np.array([one.negative for one in influences])
+    sample, first = influences[0].sample, influences[0]
+    positive, negative = first.positive[None], first.negative[None]
+    if len(influences) > 1:
+        positive = np.array([one.positive for one in influences])
+        negative = np.array([one.negative for one in influences])
 
     def products(a: Floats, b: Floats, patients: int) -> Floats:
         sums: Floats = np.einsum("ip,jp->ij", a, b)
@@ -75,12 +77,12 @@ def covariance(influences: Sequence[Influence]) -> Floats:
     return both
 
 
-def _by_patient(ranked: Ranked, per_case: Floats) -> tuple[Floats, float]:
+def _by_patient(ranked: Ranked, per_case: Floats, sized: bool = True) -> tuple[Floats, float]:
     """Sum influence by patient, and count the independent cases that the side is worth."""
     side = ranked.side
     weighted = per_case if ranked.weight is None else per_case * ranked.weight
     sums = np.bincount(ranked.unit, weighted, side.units).astype(np.float64, copy=False)
-    if side.patients == side.rows.size:
+    if side.patients == side.rows.size or not sized:
         return sums, side.independent
     # Both sums grow alike when a patient's rows are repeated, so repeats add no information.
     if_identical = np.einsum("i,i,i->", weighted, per_case, side.mass.take(ranked.unit))
@@ -90,9 +92,11 @@ def _by_patient(ranked: Ranked, per_case: Floats) -> tuple[Floats, float]:
     return sums, side.independent / float(agreement)
 
 
-def _influence(curve: Curve, value: float, positive: Floats, negative: Floats) -> Influence:
+def _influence(
+    curve: Curve, value: float, positive: Floats, negative: Floats, both_sized: bool = False
+) -> Influence:
     through_positives, positives = _by_patient(curve.positive, curve.spread_positives(positive))
-    through_negatives, negatives = _by_patient(curve.negative, negative)
+    through_negatives, negatives = _by_patient(curve.negative, negative, both_sized)
     value = min(max(value, 0.0), 1.0)
     return Influence(
         curve.sample, value, through_positives, through_negatives, positives, negatives
@@ -118,7 +122,7 @@ def auroc_influence(curve: Curve) -> Influence:
         ((tpr_above + tpr) / 2 - value) / negatives,
         (1 - value) / negatives,
     )
-    return _influence(curve, value, (placement - value) / positives, negative)
+    return _influence(curve, value, (placement - value) / positives, negative, both_sized=True)
 
 
 def auprc_influence(curve: Curve) -> Influence:

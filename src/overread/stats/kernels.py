@@ -23,7 +23,7 @@ _EDGES = tuple(
     np.uint16(round(65536 * sum(math.exp(-1) / math.factorial(i) for i in range(k + 1))))
     for k in range(8)
 )
-_MOST_COPIES = 16
+_MOST_COPIES = len(_EDGES)
 
 # Where each row of lanes starts in a walk's running sums. The first four are what it gives.
 _TP, _FP, _WRONG, _PRECISE, _OLD_TP, _OLD_FP, _SEEN, _TIED, RUN_SIZE = range(0, 9 * LANES, LANES)
@@ -218,7 +218,7 @@ def walk_all(
         own = steps[starts[curve] : starts[curve + 1]]
         _walk(cases, own, run, small, sums[curve], trail)
         for rule in range(rules.size):
-            for lane in range(LANES):
+            for lane in range(0 if math.isnan(targets[curve, rule]) else LANES):
                 step = choose(trail, own.shape[0] - 1, lane, rules[rule], targets[curve, rule])
                 points[curve, rule, 0, lane] = trail[step, 0, lane]
                 points[curve, rule, 1, lane] = trail[step, 1, lane]

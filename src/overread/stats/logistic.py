@@ -12,6 +12,7 @@ def fit_logistic(
     *,
     offset: Floats | float = 0.0,
     ridge: float = 0.0,
+    start: Floats | None = None,
 ) -> tuple[Floats, Floats, Floats] | None:
     """Fit by Newton's method; `terms` has a row for each term, the first being constant.
 
@@ -24,7 +25,8 @@ def fit_logistic(
     if not 0 < mean < 1:
         return None
     coefficients = np.zeros(len(terms))
-    coefficients[0] = np.log(mean / (1 - mean)) - np.mean(offset)
+    coefficients[0] = np.log(mean / (1 - mean))
+    coefficients = coefficients if start is None else start
     for _ in range(60):
         odds = np.einsum("t,tn->n", coefficients, terms) + offset
         fitted = 1 / (1 + np.exp(np.minimum(-odds, 700)))

@@ -86,7 +86,8 @@ def resample_curves(
 ) -> Resampled:
     """Give both areas, and each rule's operating point, for curves of one dataset.
 
-    `targets` is by curve and rule. `units` replaces the patients of the sorted cases.
+    `targets` is by curve and rule; NaN skips one.
+    `units` replaces the patients of the sorted cases.
     """
     sides = [(curve, ranked) for curve in curves for ranked in (curve.negative, curve.positive)]
     if units is None:
@@ -108,7 +109,7 @@ def resample_curves(
         scratch = np.empty(kernels.RUN_SIZE, np.float32), np.empty(LANES, np.uint8)
         trail = np.zeros((longest, 2, LANES), dtype=np.float32)
         sums = np.zeros((len(curves), 4 * LANES))
-        points = np.empty((len(curves), len(rules), 3, LANES), dtype=np.float32)
+        points = np.zeros((len(curves), len(rules), 3, LANES), dtype=np.float32)
         kernels.walk_all((counts, drawn, weights), *plan, aims, *scratch, trail, sums, points)
         return sums.reshape(-1, 4, LANES), points
 
