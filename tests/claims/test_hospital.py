@@ -56,7 +56,7 @@ def test_27_of_30_is_inconclusive_and_needs_77_more(cli, trial):
 
 def test_the_statement_counts_failures_and_names_no_exam(trial):
     text = (trial / "verdict" / "statement.md").read_text(encoding="utf-8")
-    assert "4.4% in scanner=CT Süd" in text
+    assert "4.4% in scanner: CT Süd" in text
     assert "A week:" in text
     assert "percent agreement" in text
     assert "accuracy" not in text.lower()

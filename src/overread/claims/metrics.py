@@ -23,6 +23,11 @@ def is_share(metric: str) -> bool:
     return metric in _SAVED_AS or (metric in TERMS and TERMS[metric].unit == "percent")
 
 
+def is_rate(metric: str) -> bool:
+    """Tell whether a metric is a count, such as misses per 1,000."""
+    return metric in TERMS and TERMS[metric].unit in ("rate", "count")
+
+
 def is_bounded(metric: str) -> bool:
     """Tell whether a metric lies between 0 and 1."""
     return is_share(metric) or metric in _AREAS

@@ -17,7 +17,7 @@ from overread.claims.shortfall import shortfall
 from overread.claims.spec import Claim, ClaimsFile
 from overread.claims.verdicts import Verdict, exit_status, state
 from overread.claims.wording import level_text, moment, promise, sentence
-from overread.reporting.formats import listed, percent, plural
+from overread.reporting.formats import listed, percent, plural, subgroup_name
 from overread.results.frames import CHECKS, conform
 from overread.results.provenance import Provenance
 from overread.results.results import Results
@@ -186,7 +186,10 @@ def _failures(source: Results) -> list[str]:
     rows = rows.drop_nulls("estimate").sort("estimate", descending=True, maintain_order=True)
     if rows.is_empty() or rows.n_unique(["dataset", "model"]) > 1:
         return []
-    shares = (f"{percent(share)} in {name}" for name, share in rows["subgroup", "estimate"].rows())
+    shares = (
+        f"{percent(share)} in {subgroup_name(name)}"
+        for name, share in rows["subgroup", "estimate"].rows()
+    )
     return [f"Not processed: {listed(shares, 6)}."]
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 from overread.claims.selectors import Evidence
 from overread.claims.spec import Claim, Criterion
 from overread.claims.wording import DEFAULT_CONSEQUENCE, figure, level_text, sentence, subject
-from overread.reporting.formats import listed
+from overread.reporting.formats import listed, subgroup_name
 from overread.results.results import Results
 from overread.stats.levels import at_level
 
@@ -146,7 +146,9 @@ def _measured(test: Criterion, evidence: Evidence) -> str:
         named["model"] = None
     name = subject(test.model_copy(update=named))
     if test.rival or test.between:
-        return f"The difference in {name}, {row['between']} minus {row['against']},"
+        sides = (row[side] for side in ("between", "against"))
+        first, second = sides if test.rival else map(subgroup_name, sides)
+        return f"The difference in {name}, {first} minus {second},"
     return name[:1].upper() + name[1:]
 
 

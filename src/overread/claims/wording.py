@@ -6,8 +6,8 @@ import math
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from overread.claims.metrics import is_share, spoken
-from overread.reporting.formats import listed
+from overread.claims.metrics import is_rate, is_share, spoken
+from overread.reporting.formats import listed, operating_point_name, subgroup_name
 
 if TYPE_CHECKING:
     from overread.claims.spec import Claim, Criterion
@@ -40,7 +40,7 @@ def amount(test: Criterion, limit: float) -> str:
 def figure(test: Criterion, value: float) -> str:
     """Show a measured value, with digits enough to tell it from the test's limits."""
     factor, unit = _scale(test)
-    digits = 1 if unit else 3
+    digits = 1 if unit or is_rate(test.metric or "") else 3
     apart = [factor * limit for limit in test.limits if not math.isclose(limit, value)]
     while digits < 8 and any(round(factor * value, digits) == round(x, 9) for x in apart):
         digits += 1
@@ -53,8 +53,8 @@ def subject(test: Criterion) -> str:
         ("of", test.model),
         ("for", test.finding),
         ("on", test.dataset),
-        ("in", None if test.subgroup == "all" else test.subgroup),
-        ("at", test.operating_point),
+        ("in", None if test.subgroup == "all" else subgroup_name(test.subgroup)),
+        ("at", operating_point_name(test.operating_point)),
         ("at a prevalence of", test.prevalence and f"{100 * test.prevalence:g}%"),
     )
     head = f"the check {test.check}" if test.check else spoken(test.metric or "")
@@ -70,7 +70,7 @@ def _demand(test: Criterion) -> str:
     if test.not_worse_than:
         return f"falls short of {test.not_worse_than} by less than {amount(test, test.by)}"
     if test.between:
-        first, second = test.between
+        first, second = map(subgroup_name, test.between)
         return f"differs between {first} and {second} by at most {amount(test, test.limits[1])}"
     limits = zip(("at least", "at most"), test.limits, strict=True)
     return "is " + " and ".join(f"{w} {amount(test, x)}" for w, x in limits if math.isfinite(x))

@@ -3,11 +3,12 @@
 import math
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from overread.arrays import Floats
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(24)
+_NORMAL_RULE = np.polynomial.hermite_e.hermegauss(40)
 
 
 def event_covariance(a: Floats | float, b: Floats | float, correlation: float) -> Floats:
@@ -40,3 +41,18 @@ def auroc_variance(
         event_covariance(a, b, correlation * through_positives) / positives
         + event_covariance(a, b, correlation * (1 - through_positives)) / negatives
     )
+
+
+def auroc_degrees(auroc: float, positives: Floats, negatives: Floats, spread: float) -> Floats:
+    """Give the degrees of freedom that an AUROC's estimated variance can be expected to have.
+
+    They follow from the second and fourth moments of each class's placements.
+    """
+    normal, weights = _NORMAL_RULE
+    gap = math.hypot(1, spread) * ndtri(auroc)
+    errors = ndtr([gap + spread * normal, (gap - normal) / spread]) - auroc
+    second, fourth = (errors**order @ weights / weights.sum() for order in (2, 4))
+    variance = second[0] / positives + second[1] / negatives
+    rarer = np.minimum(positives, negatives)
+    scatter = (fourth[0] / positives**3 + fourth[1] / negatives**3) / variance**2 - 1 / rarer
+    return np.asarray(np.minimum(np.maximum(2 / np.maximum(scatter, 2 / rarer), 9), rarer - 1))

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import bdtrc, bdtrik, betainc, betaincc, nctdtr, ndtr, ndtri
 
 from overread.arrays import Bools, Floats
-from overread.stats.binormal import auroc_variance
+from overread.stats.binormal import auroc_degrees, auroc_variance
 from overread.stats.influence import Spread
 from overread.stats.intervals import normal_quantile, t_quantile
 from overread.stats.proportions import Tally
@@ -84,7 +84,8 @@ class AurocDesign:
 
     def power(self, size: Floats) -> Floats:
         rarer = size * min(self.ratio, 1)
-        trusted = size * rarer / (rarer + _NOISY_VARIANCE * np.sqrt(rarer))
+        trusted = _trusted(size, rarer)
+        degrees = auroc_degrees(self.expected, size, size * self.ratio, self.spread)
         positives = trusted * self.images / design_effect(self.images, self.correlation)
         negatives = self.ratio * positives
 
@@ -92,7 +93,7 @@ class AurocDesign:
             return auroc_variance(auroc, auroc, 1.0, positives, negatives, self.spread)
 
         def lower(auroc: Floats) -> Floats:
-            seen = Spread(auroc, variance(auroc), positives, negatives, rarer)
+            seen = Spread(auroc, variance(auroc), positives, negatives, rarer, degrees)
             return auroc_interval(seen, self.confidence_level)[0]
 
         worth = self.expected * (1 - self.expected) / variance(np.full(size.shape, self.expected))
@@ -103,7 +104,8 @@ class AurocDesign:
 class DifferenceDesign:
     """A paired difference that must exceed its limit, and is expected to by `lead`.
 
-    Its variance is `variance / size`, to which its interval adds `padding / size**2`.
+    Its variance is `variance / size`, to which its interval adds `padding / size**2`. A difference
+    of shares has padding; one of AUROCs has none.
     """
 
     lead: float
@@ -114,7 +116,7 @@ class DifferenceDesign:
 
     def power(self, size: Floats) -> Floats:
         degrees = np.maximum(size * self.rarer_share - 1, 1)
-        se = np.sqrt(self.variance / size)
+        se = np.sqrt(self.variance / (size if self.padding else _trusted(size, degrees + 1, 0.5)))
         widening = np.sqrt(1 + self.padding / (self.variance * size))
         critical = t_quantile(degrees, self.confidence_level) * widening
         # Far in its tail the noncentral t is NaN, where the power is 1 to every digit.
@@ -138,6 +140,11 @@ class ScaledDesign:
         sides = zip(self.room, self.reach, strict=True)
         below, above = (ndtr((r * np.sqrt(size / self.seen) - h) / self.se) for r, h in sides)
         return np.asarray(np.maximum(below + above - 1, 0))
+
+
+def _trusted(size: Floats, rarer: Floats, part: float = 1.0) -> Floats:
+    """Give the size that an AUROC study counts as, given the noise in its variance."""
+    return size * rarer / (rarer + part * _NOISY_VARIANCE * np.sqrt(rarer))
 
 
 def _critical(lower: Callable[[Floats], Floats], limit: float, like: Floats) -> Floats:
