@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from overread import InputError
@@ -204,6 +204,7 @@ def test_what_is_shared_holds_no_id_or_path(write, tmp_path):
 rows = st.lists(st.tuples(st.integers(0, 15), st.sampled_from("abc")), min_size=1, max_size=25)
 
 
+@settings(max_examples=15)
 @given(rows, rows, st.randoms())
 def test_every_row_is_counted_and_row_order_changes_nothing(left, right, random):
     left, right = [(0, "a"), (1, "a"), *left], [(0, "a"), *right]

@@ -285,3 +285,42 @@ def test_a_list_with_mixed_separators_and_a_slip(write):
 def test_an_empty_column_is_a_finding_that_the_model_lacks(write):
     cohort = read_cohort(write("m.csv", "id,Effusion,Mass / a,.9, / b,.2,"), write("t.csv", WIDE))
     assert list(cohort.truth) == ["Effusion"]
+
+
+def test_a_model_of_many_findings_gets_no_softmax_on_a_dataset_of_one():
+    scores = {
+        "id": ["a", "b"],
+        "logit_No Finding": [1.0, 2],
+        "logit_Mass": [-1.0, 3],
+        "logit_Edema": [9.0, 0],
+    }
+    cohort = read_cohort(scores, {"id": ["a", "b"], "label": ["normal", "mass"]})
+    assert only(cohort).values.tolist() == [-1, 3]
+
+
+def test_normal_benign_and_malignant_are_three_classes():
+    names = ["benign", "malignant", "normal"]
+    table = {"id": list("abc"), "label": names, "prediction": names}
+    assert read_cohort(table).classes.names == tuple(names)
+    assert truth_of(read_cohort(table, positive="malignant")) == {"malignant": [0, 1, 0]}
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("a,0,0.2 / b,1,0.7", "Add a first row that names the columns"),
+        ("id,label,p0,p1 / a,normal,.9,.1 / b,mass,.2,.8", "the column that scores 'mass'"),
+        ("id,label,score / a,0,.1 / b,1,.9 / c,2,.5", "list them with --order"),
+        ("model,label,score / A,0,.1 / B,0,.2", "no id to tell which rows are the same case"),
+    ],
+)
+def test_a_table_that_could_mean_two_things_gets_the_remedy(write, table, message):
+    with pytest.raises(InputError, match=message):
+        read_cohort(write("a.csv", table))
+
+
+def test_models_on_different_cases_are_not_pooled_and_passed_over_columns_are_named(write):
+    cohort = read_cohort(write("a.csv", "id,model,label,score / a,A,0,.1 / b,B,1,.9"))
+    assert list(cohort.models) == ["A", "B"]
+    cohort = read_cohort(write("b.csv", "id,label,raw,unit / a,0,-1.1,.2 / b,1,1.9,.8"))
+    assert list(cohort.models) == ["unit"] and "'raw'" in " ".join(cohort.notes)

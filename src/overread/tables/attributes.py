@@ -32,15 +32,13 @@ def aligned(sheet: Sheet, at: Ints, options: Reading) -> Table:
     frame = sheet.table.frame
     wanted = {*map(key, named_columns(options, frame.columns)), *map(key, sheet.ids), *_ALWAYS}
     wanted.update(USUAL["id"])
-    places = pl.Series(at).set(pl.Series(at < 0), None)
+    places = pl.Series(np.where(at < 0, np.nan, at), nan_to_null=True).cast(pl.UInt32)
     # The other columns stay, empty, so that a message can list them.
-    columns = [
-        column.gather(places)
-        if key(column.name) in wanted
-        else pl.Series(column.name, dtype=pl.Null).clear(len(at))
-        for column in frame
-    ]
-    return replace(sheet.table, frame=pl.DataFrame(columns), rows=sheet.table.rows[at])
+    taken = frame.select(
+        pl.nth(i).gather(places) if key(name) in wanted else pl.repeat(None, len(at)).alias(name)
+        for i, name in enumerate(frame.columns)
+    )
+    return replace(sheet.table, frame=taken, rows=sheet.table.rows[at])
 
 
 def with_attributes(

@@ -1,6 +1,7 @@
 """What the text in a cell stands for: nothing, a number, a label or a decision."""
 
 import re
+from functools import lru_cache
 
 import polars as pl
 
@@ -89,6 +90,7 @@ def ambiguous_numbers(text: pl.Series, *, decimal_comma: bool) -> pl.Series:
     return ((comma & (not commas_decimal)) | doubtful_point).fill_null(False)
 
 
+@lru_cache(maxsize=65536)
 def value_key(value: str) -> str:
     """Reduce a label so that `Benign` equals `benign`, and `1.0` equals `1`."""
     whole = re.fullmatch(r"\+?(-?\d+)(?:[.,]0*)?", value.replace("\u2212", "-"))

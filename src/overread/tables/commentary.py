@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 import polars as pl
 
 from overread.tables.affixes import parts
+from overread.tables.candidates import Named
 from overread.tables.names import counted, listed, nearest
 from overread.tables.reference import Reference
-from overread.tables.score_columns import Named
 from overread.tables.scored import Scored
 from overread.tables.vocabulary import NO_FINDING, Vocabulary
 

@@ -102,7 +102,7 @@ def reserved(sheet: Sheet, options: Reading) -> set[str]:
     table = sheet.table
     named = map(table.find, named_columns(options, table.frame.columns))
     return {*sheet.ids, *filter(None, named), *table.repeated} - {
-        table.find(name) for name in (*options.score, options.label or "")
+        table.find(name) for name in (*options.score, options.label or "", "label", "score")
     }
 
 

@@ -1,5 +1,6 @@
 """Cells as a file holds them, and their tidying into named columns."""
 
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from overread.errors import InputError
+from overread.tables.headers import usual_names
 from overread.tables.names import counted, key
 
 MAX_COLUMNS = 10_000
@@ -99,6 +101,12 @@ def _footer_rows(frame: pl.DataFrame, rows: NDArray[np.int64]) -> int:
 
 def tidy(grid: Grid, name: str) -> tuple[Grid, frozenset[str]]:
     """Drop what is not data. Also give the names that head two different columns."""
+    fractions = [title for title in grid.header if re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", title)]
+    if fractions and not usual_names(grid.header):
+        raise InputError(
+            f"{name} has the number {fractions[0]} where a column's name should be. "
+            "Add a first row that names the columns."
+        )
     frame, repeated = _named_columns(grid, name)
     if not frame.width:
         raise InputError(f"{name} holds no table. It needs a header and a row for each case.")

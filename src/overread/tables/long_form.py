@@ -38,7 +38,7 @@ def varying_column(sheet: Sheet, role: str, but: Collection[str | None]) -> str 
                 f"case. Name it with --id, or add --by {column!r} if each row is its own case."
             )
         pairs = pl.DataFrame({"id": sheet.keys, "what": table.frame[column]})
-        if (plain and role == "finding") or (
+        if (plain and (role == "finding" or len(values) > 1)) or (
             sheet.has_repeats and pairs.n_unique() > sheet.keys.n_unique()
         ):
             return column

@@ -50,7 +50,7 @@ def key(name: str) -> str:
     A sign is no separator: `HER2+` and `HER2-` stay apart, as do `-1` and `1`, `1.5` and `15`.
     """
     plain = unicodedata.normalize("NFKC", name).casefold().strip()
-    return "".join(re.findall(r"[^\W_]+|[+<>]|^-(?=\d)|-$|(?<=\d)\.(?=\d)", plain)) or plain
+    return "".join(re.findall(r"[^\W_]+|[+<>]|^-(?=\d)|-$|(?<!\D)\.(?=\d)", plain)) or plain
 
 
 USUAL: Mapping[str, tuple[str, ...]] = {

@@ -15,7 +15,15 @@ from overread.tables.names import counted
 from overread.tables.reading import Table
 
 _IN_NAME = r"(?i)(?:^|[^a-z])((?:patient|pat|pt|subject|subj|sub)[-_]?\d+)"
-_EXAMS = ("case id", "accession", "accession number", "exam id", "study id", "study instance uid")
+_EXAMS = (
+    "case id",
+    "accession",
+    "accession number",
+    "exam id",
+    "study id",
+    "study instance uid",
+    "id",
+)
 
 
 def patients_by_pattern(table: Table, column: str, pattern: str) -> pl.Series:

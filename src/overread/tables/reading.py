@@ -125,12 +125,15 @@ class Table:
         """
         raw = self.frame.get_column(self.column(column))
         numeric = raw.dtype.is_numeric() or raw.dtype == pl.Boolean
-        values = (raw if numeric else raw.cast(pl.String)).cast(pl.Float64, strict=False)
+        values = (raw if numeric or raw.dtype == pl.String else raw.cast(pl.String)).cast(
+            pl.Float64, strict=False
+        )
         if values.null_count() > raw.null_count():
             values = self._spelled_numbers(column, failures)
+        numbers = values.to_numpy(writable=True)
         if finite:
-            self.refuse(column, values.is_infinite().fill_null(False), "which is not finite.")
-        return values.to_numpy(writable=True)
+            self.refuse(column, np.isinf(numbers), "which is not finite.")
+        return numbers
 
     def _spelled_numbers(self, column: str, failures: bool) -> pl.Series:
         raw = self.frame[self.column(column)].cast(pl.String)

@@ -160,7 +160,9 @@ def _from_label(
     meanings = {cells.label_meaning(value) for value in values}
     if options.positive is not None and _is_plain(values, options.positive):
         return _binary(table, column, None)
-    if options.positive is not None or (None not in meanings and not options.order):
+    # Normal and benign are both negative, but a dataset that has both tells them apart.
+    three_way = {"normal", "benign"} <= set(map(key, values))
+    if options.positive is not None or not (None in meanings or options.order or three_way):
         if options.positive is None and _is_plus_minus(values, meanings, options):
             raise InputError(
                 f"{table.name}: column {column!r} holds 1 and -1 but no 0, and -1 means uncertain. "

@@ -1,5 +1,6 @@
 """Reading a column of model output, and saying what its numbers are."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -13,6 +14,7 @@ from overread.tables.reading import Table
 # Single-precision arithmetic can leave a probability this far outside its range.
 _SLACK = 1e-6
 _RANGES = {"probability": (0, 1), "percent": (0, 100), "log-probability": (-np.inf, 0)}
+_DECIMAL = re.compile(r"-?\d*[.,]\d+([eE][-+]?\d+)?")
 _SENTINELS = (-1, -9, -99, -999, -9999, 99, 999, 9999)
 
 
@@ -20,9 +22,7 @@ def read_output(
     table: Table, column: str, scale: str | None, positive: str | None = None
 ) -> Floats:
     """Read scores or decisions by row, NaN where the model gave none, and check a stated scale."""
-    sample = cells.results(table.frame[column], 200)
-    worded = cells.spelled_numbers(sample).null_count() * 2 > len(sample)
-    if worded or scale == "decision" or (sample.is_empty() and _has_words(table, column)):
+    if scale == "decision" or _is_worded(table, column):
         return table.decisions(column, positive=positive)
     logarithmic = scale in ("logit", "log-probability")
     values = table.numbers(column, failures=True, finite=not logarithmic)
@@ -43,7 +43,13 @@ def read_output(
     return values
 
 
-def _has_words(table: Table, column: str) -> bool:
+def _is_worded(table: Table, column: str) -> bool:
+    start = table.frame[column].head(3).to_list()
+    if all(isinstance(cell, float) or _DECIMAL.fullmatch(str(cell)) for cell in start):
+        return False
+    sample = cells.results(table.frame[column], 200)
+    if len(sample):
+        return cells.spelled_numbers(sample).null_count() * 2 > len(sample)
     return any(cells.label_meaning(v) in (0, 1) and v.isalpha() for v in table.values(column))
 
 

@@ -12,6 +12,7 @@ from overread.arrays import Array, Bools, Floats
 from overread.errors import InputError
 from overread.tables import cells
 from overread.tables.affixes import declared_scale
+from overread.tables.candidates import Candidates, Plan
 from overread.tables.cohort import Model, Output
 from overread.tables.entries import Entry
 from overread.tables.names import listed
@@ -20,7 +21,7 @@ from overread.tables.reading import Table
 from overread.tables.reference import Reference
 from overread.tables.repeats import settle
 from overread.tables.scales import as_output, class_outputs, finding_outputs, read_output
-from overread.tables.score_columns import Chooser, Plan
+from overread.tables.score_columns import find_plans
 from overread.tables.sheets import Sheet
 from overread.tables.terms import read_terms
 from overread.tables.vocabulary import Vocabulary
@@ -54,10 +55,10 @@ def score(
     columns = entry.columns
     if entry.own and entry.stated and (both := set(columns) & set(reference.columns)):
         raise InputError(f"{table.name}: {listed(both)} cannot be both the label and the score.")
-    chooser = Chooser(
+    offer = Candidates(
         table, columns, entry.stated, reference, vocabulary, bool(options.order), entry.own
     )
-    plans = chooser.plans()
+    plans = find_plans(offer)
     by_plan = [
         _values(table, plan, entry.scale, reference, vocabulary, options.positive) for plan in plans
     ]

@@ -48,7 +48,7 @@ class Vocabulary:
         own = {self.identity(candidate): candidate for candidate in candidates}
         spellings = {k: own[key(found)] for k, found in self.names.items() if key(found) in own}
         spellings.update({candidate: candidate for candidate in candidates})
-        close = nearest(name, spellings)
+        close = nearest(name, spellings) if candidates else None
         return spellings[close] if close else None
 
     def ancestors(self, name: str) -> set[str]:
