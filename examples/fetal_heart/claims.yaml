@@ -6,7 +6,7 @@ claims:
   - id: guides-operators
     says: The tool tells operators when not to save an image.
     rests_on: [measures-quality]
-  - id: spots-our-edits
-    says: The network tells our three kinds of edit apart in at least 90% of held-out crops.
-    test: {metric: accuracy, model: quality-net, at_least: 0.9}
-    otherwise: Do not publish the network.
+  - id: stored-alike
+    says: The size and format of a crop's file do not give its grade away.
+    test: {check: shortcut-metadata}
+    otherwise: Store all crops alike and train again.

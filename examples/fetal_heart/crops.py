@@ -41,16 +41,20 @@ def edit(crop: np.ndarray, grade: str, random: np.random.Generator) -> np.ndarra
 
 
 def write_crops(focus: Path, out: Path) -> Path:
-    """Write the crops and their table, which keeps FOCUS's own split, and give its path."""
+    """Write the crops and their table, and give its path.
+
+    Nothing is tuned, so FOCUS's validation images join its test images.
+    """
     random = np.random.default_rng(0)
     (out / "crops").mkdir(parents=True, exist_ok=True)
     rows = []
     for row in pl.read_csv(focus / "labels.csv").sort("file").iter_rows(named=True):
         image, source = grey(overread.read_image(focus / row["file"])), Path(row["file"]).stem
+        split = "training" if row["split"] == "training" else "test"
         for number, grade in enumerate(GRADES):
             file = f"crops/{source}_{number}.png"
             crop = edit(heart(image, row, random), grade, random)
             cv2.imwrite(str(out / file), np.rint(255 * crop).astype(np.uint8))
-            rows.append({"file": file, "label": grade, "split": row["split"], "source": source})
+            rows.append({"file": file, "label": grade, "split": split, "source": source})
     pl.DataFrame(rows).write_csv(out / "crops.csv")
     return out / "crops.csv"

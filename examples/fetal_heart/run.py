@@ -31,6 +31,7 @@ def main() -> int:
         unaltered=given.unaltered,
         source="source",
         quality=CLASSES,
+        sample=30,
         out=given.out / "audit",
     )
     verdicts = overread.claims.check(claims, results, out=given.out / "verdicts")

@@ -1,23 +1,23 @@
 """The private page of pictures: duplicate pairs, degradation strips and the worst errors."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 import cv2
 import numpy as np
 import polars as pl
 
 from overread.arrays import Array
-from overread.auditing.checks.degradation import UNTOUCHED
+from overread.auditing.checks.degradation import CONDITIONS, UNTOUCHED, described
 from overread.auditing.checks.duplicates import described_pairs
 from overread.auditing.passes import damaged
 from overread.auditing.study import Guesses, Study
 from overread.errors import InputError
-from overread.images.degradations import COMBINED, DEGRADATIONS, levels
 from overread.images.reading import read_image
 from overread.reporting import formats, page
 from overread.reporting.blocks import Block, Heading, Picture, Section, Text
 
-_PAIRS, _ERRORS, _LISTED_ERRORS = 24, 12, 200
+_PAIRS, _ERRORS, _LISTED_ERRORS = 16, 12, 200
 _SIDE = 256
 
 
@@ -76,7 +76,7 @@ class _Gallery:
         try:
             return read_image(self.study.rows["path"][row])
         except InputError:
-            # With predictions in hand, the audit can score a case whose file is gone.
+            # A check that needs no pixels has not tried to decode them.
             return np.zeros((_SIDE, _SIDE), np.float32)
 
     def pairs(self) -> Iterator[Block]:
@@ -86,16 +86,14 @@ class _Gallery:
         shown = pairs.filter(pl.col("how") != "linked").unique("group", maintain_order=True)
         shown = shown.head(_PAIRS)
         yield Text(
-            f"{shown.height} of {formats.plural(pairs.height, 'pair')}, one for each group of "
-            "copies, those that cross a split or conflict first. duplicates.csv lists them all."
+            f"{shown.height} of {formats.plural(pairs.height, 'pair')}: one for each group of "
+            "copies, the gravest first. duplicates.csv lists them all."
         )
         for pair in shown.iter_rows(named=True):
             conflict = "; the labels differ" * pair["labels_differ"]
-            caption = (
-                f"{pair['file_a']} and {pair['file_b']}: {pair['how']}, agreement "
-                f"{pair['agreement']:.2f}, {pair['where']}{conflict}."
-            )
-            yield _picture([self._read(pair["a"]), self._read(pair["b"])], caption)
+            match = f"{pair['how']}, agreement {pair['agreement']:.2f}, {pair['where']}{conflict}"
+            yield _picture(self._read(pair["a"]), pair["file_a"])
+            yield _picture(self._read(pair["b"]), f"{pair['file_b']}: {match}")
 
     def strips(self) -> Iterator[Block]:
         if (sweep := self.study.sweep) is None or not len(sweep.rows):
@@ -103,11 +101,12 @@ class _Gallery:
         row = int(sweep.rows[0])
         image = self._read(row)
         yield Text(f"{self.study.rows['file'][row]} at each level, with the model's answer.")
-        for kind in (*DEGRADATIONS, COMBINED):
+        yield _picture(image, f"Untouched: {self._answer(sweep.guesses[UNTOUCHED])}")
+        for kind, conditions in groupby(CONDITIONS, lambda condition: condition[0]):
             yield Heading(kind.capitalize())
-            for step, level in enumerate(levels(kind)):
-                answer = self._answer(sweep.guesses[(kind, step) if step else UNTOUCHED])
-                yield _picture([damaged(image, kind, step)], f"{level:g}: {answer}")
+            for condition in conditions:
+                caption = f"{described(condition)}: {self._answer(sweep.guesses[condition])}"
+                yield _picture(damaged(image, *condition), caption)
 
     def _answer(self, guesses: Guesses) -> str:
         assert guesses.scores is not None
@@ -121,15 +120,11 @@ class _Gallery:
             called = f", called {error['predicted']}" if "predicted" in error else ""
             score = f"{error['finding']} scored {formats.score(error['score'])}"
             caption = f"{error['file']}: labelled {label}{called}; {score}."
-            yield _picture([self._read(error["row"])], caption)
+            yield _picture(self._read(error["row"]), caption)
 
 
-def _picture(images: list[Array], caption: str) -> Picture:
-    """Set images side by side, each centred in a square."""
-    sheet = np.zeros((_SIDE, _SIDE * len(images), 3), np.uint8)
-    for place, image in enumerate(images):
-        height, width = (max(1, side * _SIDE // max(image.shape[:2])) for side in image.shape[:2])
-        small = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
-        top, left = (_SIDE - height) // 2, place * _SIDE + (_SIDE - width) // 2
-        sheet[top : top + height, left : left + width] = np.rint(255 * np.atleast_3d(small))
-    return Picture(cv2.imencode(".jpg", sheet[..., ::-1])[1].tobytes(), caption, "image/jpeg")
+def _picture(image: Array, caption: str) -> Picture:
+    height, width = (max(1, side * _SIDE // max(image.shape[:2])) for side in image.shape[:2])
+    small = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
+    channels = np.rint(255 * np.atleast_3d(small)[..., ::-1]).astype(np.uint8)
+    return Picture(cv2.imencode(".jpg", channels)[1].tobytes(), caption, "image/jpeg")

@@ -1,13 +1,14 @@
 """The one pass over the image files: each is decoded once for everything asked of it."""
 
 import zlib
-from collections.abc import Generator, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import repeat
 from pathlib import Path
 
+import cv2
 import numpy as np
 import polars as pl
 
@@ -86,7 +87,7 @@ def look(paths: Sequence[Path | None], work: Work, *, scheduler: str | None, cac
                     yield _within(outcome, plain)
         yield from repeat(Outcome(), int((depth < 0).sum()))
 
-    with closing(outcomes()) as every:
+    with _serial_opencv(), closing(outcomes()) as every:
         gathered = _unsorted(gather(every, len(paths), plain), np.argsort(-depth, kind="stable"))
     measured = [each.values if each.done.any() else None for each in gathered.columns[:measures]]
     sweep = gather(swept, len(swept), len(jobs)).columns[measures:]
@@ -97,6 +98,17 @@ def look(paths: Sequence[Path | None], work: Work, *, scheduler: str | None, cac
         gathered.columns[-1] if work.model else None,
         dict(zip([UNTOUCHED, *CONDITIONS], sweep, strict=True)) if swept else {},
     )
+
+
+@contextmanager
+def _serial_opencv() -> Iterator[None]:
+    """Every core has an image of its own, so OpenCV's threads would only wait on one another."""
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(threads)
 
 
 def _within(outcome: Outcome, jobs: int) -> Outcome:

@@ -40,6 +40,8 @@ def find_strata(
     stated = {table.find(spec) for spec in settings.by}
     for names in _USUAL:
         for column in sorted(set(filter(None, map(table.find, names))) - stated):
+            if table.text(column).drop_nulls().n_unique() < 2:
+                continue
             # Nobody asked for this column, so one that makes no sensible groups is passed over.
             with suppress(InputError):
                 strata[column] = grouping(table, column, identifiers=private)

@@ -19,7 +19,8 @@ def _grade(image: Image) -> dict[str, float]:
     crisp = _above(float(cv2.Laplacian(middle, cv2.CV_32F).std()), 0.075)
     # The author's RED edit adds noise and fog at once, and it takes both to be called RED.
     corner = image[: height // 16 + 1, : width // 16 + 1]
-    red = min(_above(float(np.diff(corner).std()), 0.04), _above(float(corner.mean()), 0.09))
+    grain = float(np.diff(corner).std() / (corner.std() + 0.005))
+    red = min(_above(grain, 0.95), _above(float(corner.mean()), 0.09))
     return {"GREEN": (1 - red) * crisp, "YELLOW": (1 - red) * (1 - crisp), "RED": red}
 
 

@@ -39,7 +39,7 @@ def run(study: Study) -> Findings:
     if len(fields) > 1:
         columns = [each if name == SIZE else _indicators(each) for name, each in fields.items()]
         together = plan.fit("metadata", learners.forest, np.hstack(columns))
-    evidence = f"Metadata ({listed(fields, 4)})"
+    evidence = f"Metadata alone ({listed(fields, 4)})"
     found = shortcuts.judge(plan, shortcuts.Shortcut(CODE, evidence, LIMIT, [together], alone))
     found.metrics += _within_strata(study)
     found.methods.append(f"The metadata baseline was fitted to {listed(fields)}.")

@@ -81,44 +81,50 @@ def refine(first: Array, second: Array, warp: Array, steps: int) -> float:
     """Improve the warp by Gauss-Newton steps (Lucas and Kanade); give the last correlation."""
     side = len(first)
     seen, inside = np.empty((side, side), np.float32), np.empty((side, side), np.float32)
-    target, slopes = second.astype(np.float32).ravel(), _slopes(second)
+    moved, mask, target = seen.ravel(), inside.ravel(), second.astype(np.float32)
+    slopes, system = np.empty((6, side * side), np.float32), np.empty((6, 7))
     correlation = 0.0
-    for _ in range(steps):
+    for step in range(steps):
         _resample(first, warp, 1, seen, inside)
-        moved, mask = seen.ravel(), inside.ravel()
-        shared = target * mask
+        shared = target.ravel() * mask
         product, energy = _dot(moved, shared), _dot(shared, shared)
         before, correlation = correlation, product / np.sqrt(_dot(moved, moved) * energy + 1)
         if correlation < max(0.1, before + 0.015):
             break
-        system = np.empty((6, 7))
+        # The overlap hardly changes, so the first step's equations serve for all.
+        if step == 0:
+            _fill_slopes(target, inside, slopes)
+            for row in range(6):
+                for column in range(row + 1):
+                    system[row, column] = system[column, row] = _dot(slopes[row], slopes[column])
+                system[row, row] += 1
         error = shared - moved * np.float32(energy / product)
         for row in range(6):
-            masked = slopes[row] * mask
-            for column in range(row + 1):
-                system[row, column] = system[column, row] = _dot(masked, slopes[column])
-            system[row, row] += 1
-            system[row, 6] = _dot(masked, error)
-        if _step(system, warp) * side < 0.1:
+            system[row, 6] = _dot(slopes[row], error)
+        if _step(system.copy(), warp) * side < 0.1:
             break
-    return correlation
+    return float(correlation)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _slopes(texture: Array) -> Array:
-    """Give how each pixel changes with each of a warp's six numbers."""
+def _fill_slopes(texture: Array, inside: Array, slopes: Array) -> None:
+    """Write how each pixel changes with each of a warp's six numbers."""
     side = len(texture)
-    slopes = np.zeros((6, side * side), np.float32)
-    for y in range(1, side - 1):
-        for x in range(1, side - 1):
-            # A central difference is 0.5; more makes up for what it misses of the finest detail.
-            across = 0.6 * (texture[y, x + 1] - texture[y, x - 1])
-            down = 0.6 * (texture[y + 1, x] - texture[y - 1, x])
-            for axis, slope in enumerate((across, down)):
-                slopes[3 * axis, y * side + x] = slope * (x - (side - 1) / 2)
-                slopes[3 * axis + 1, y * side + x] = slope * (y - (side - 1) / 2)
-                slopes[3 * axis + 2, y * side + x] = slope * side
-    return slopes
+    flat, mask, centre = texture.ravel(), inside.ravel(), np.float32((side - 1) / 2)
+    slopes.fill(0)
+    for axis in range(2):
+        reach = side if axis else 1
+        for y in range(1, side - 1):
+            at = y * side
+            ahead, behind, kept = flat[at + reach :], flat[at - reach :], mask[at:]
+            by_x, by_y = slopes[3 * axis, at:], slopes[3 * axis + 1, at:]
+            by_shift = slopes[3 * axis + 2, at:]
+            for x in range(side):
+                # A central difference is 0.5; more makes up for the finest detail that it misses.
+                slope = np.float32(0.6) * (ahead[x] - behind[x]) * kept[x]
+                by_x[x] = slope * (np.float32(x) - centre)
+                by_y[x] = slope * (np.float32(y) - centre)
+                by_shift[x] = slope * np.float32(side)
 
 
 @njit(cache=True, nogil=True)

@@ -4,6 +4,7 @@ import hashlib
 
 import cv2
 import numpy as np
+from numba import njit
 
 from overread.arrays import Array
 from overread.images.features import grey
@@ -43,7 +44,7 @@ def fingerprint(image: Array) -> Array:
 
 def _shrink(pixels: Array) -> Array:
     # OpenCV averages whole blocks several times faster than fractional ones.
-    while min(pixels.shape) >= 4 * FINE:
+    while min(pixels.shape) >= 3 * FINE:
         height, width = (side // 2 for side in pixels.shape)
         even = pixels[: 2 * height, : 2 * width]
         pixels = cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
@@ -61,8 +62,17 @@ def _digest(pixels: Array, shrunk: Array) -> bytes:
 
 def _texture(image: Array, finest: float, widest: float, floor: float) -> Array:
     detail = _smooth(image, finest) - _smooth(image, widest)
-    strength = np.sqrt(_smooth(detail * detail, 1.5 * widest) + floor**2)
-    return np.rint(np.clip(STEPS * detail / strength, -127, 127))
+    return _divided(detail, _smooth(detail * detail, 1.5 * widest), floor**2)
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _divided(detail: Array, power: Array, floor: float) -> Array:
+    texture = np.empty(detail.shape, np.int8)
+    for y in range(len(detail)):
+        for x in range(len(detail)):
+            steps = np.float32(STEPS) * detail[y, x] / np.sqrt(power[y, x] + np.float32(floor))
+            texture[y, x] = np.rint(min(np.float32(127), max(np.float32(-127), steps)))
+    return texture
 
 
 def _smooth(image: Array, sigma: float) -> Array:

@@ -13,6 +13,7 @@ from overread.threads import thread_map
 
 _WORTH_REFINING = 0.3
 _WORTH_A_CLOSE_LOOK = 0.5
+_SLACK = 0.05
 # This much agreement stands out however alike the rest of the collection is.
 COPY = 0.7
 # Roughness of a blurred, a 28 px, a radiographic and a speckled image, and the agreement that
@@ -54,7 +55,8 @@ def agreement(textures: Sequence[Array], candidates: Candidates, usual: Floats) 
     more than two frames of one breast scan do, so a pair has to stand out from that.
     """
     rival = np.maximum(usual[candidates.first], usual[candidates.second])
-    needed = np.minimum(rival - 0.05, COPY)
+    # In a run of frames every neighbour is alike, so the whole collection's level caps the bar.
+    needed = np.minimum(rival, min(np.median(usual), COPY + _SLACK)) - _SLACK
 
     def agree(pair: int) -> float:
         a, b = textures[candidates.first[pair]], textures[candidates.second[pair]]

@@ -9,6 +9,8 @@ from overread.reporting.blocks import Block, Chart, Table
 from overread.results.results import Results
 
 _MOST_LINES = 8
+# A class that is named after a colour must not be drawn in another.
+_NAMED = {"green": "#00875a", "yellow": "#c99700", "amber": "#c99700", "red": "#c4320a"}
 _HEADINGS = {"changed_share": "Decisions changed", "score_shift": "Mean score shift"}
 
 
@@ -21,6 +23,8 @@ def sweeps(results: Results) -> Iterator[Block]:
     moved = drawn.group_by("finding", maintain_order=True).agg(pl.col("estimate").std())
     kept = moved.sort("estimate", descending=True, maintain_order=True)["finding"][:_MOST_LINES]
     order = [name for name in moved["finding"] if name in kept]
+    graded = results.provenance.options.get("quality", [])
+    order = graded if set(graded) == set(order) else order
     drawn = drawn.filter(pl.col("finding").is_in(order))
     for (damage, unit), rows in drawn.group_by("damage", "unit", maintain_order=True):
         spec = charts.lines(
@@ -37,6 +41,9 @@ def sweeps(results: Results) -> Iterator[Block]:
             percent=shares,
             domain=(0, 1) if shares else None,
         )
+        if {name.lower() for name in order} <= _NAMED.keys():
+            for layer in spec["layer"]:
+                layer["encoding"]["color"]["scale"]["range"] = [_NAMED[n.lower()] for n in order]
         title = "JPEG" if damage == "jpeg" else str(damage).capitalize()
         yield Chart(f"sweep-{damage}", title, spec | {"width": 300, "height": 150}, half=True)
     for (metric,), rows in table.group_by("metric", maintain_order=True):
