@@ -18,7 +18,7 @@ def requests_of(router):
 
 @pytest.fixture
 def study(serve, scans):
-    return serve(scans(), scale="no,yes", rater=["ann", "bo"], adjudicator="cy", repeats=0)
+    return serve(scans(), scale="no,yes", rater=["ann", "bo"], adjudicator="cy", hidden_repeats=0)
 
 
 def test_a_missing_wrong_or_revoked_token_gets_nothing(study, visit):

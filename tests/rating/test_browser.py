@@ -64,7 +64,7 @@ def test_three_raters_by_keyboard_and_the_export_feeds_evaluate(
 ):
     files = sorted((data / "fetal-heart/images").iterdir())[:16]
     manifest = pl.DataFrame({"file": [str(path) for path in files]})
-    study = serve(manifest, scale="no,yes", rater=["a", "b", "c"], repeats=0)
+    study = serve(manifest, scale="no,yes", rater=["a", "b", "c"], hidden_repeats=0)
     shades = [float(overread.read_image(path).mean() * 255) for path in files]
     middle = statistics.median(shades)
     mean_shade = """() => {
@@ -93,7 +93,9 @@ def test_three_raters_by_keyboard_and_the_export_feeds_evaluate(
 
 
 def test_undo_cannot_rate_comment_and_resuming(serve, scans, tab, exported):
-    study = serve(scans(4), scale="0,1,2", rater="ann", instructions="Look closely.", repeats=0)
+    study = serve(
+        scans(4), scale="0,1,2", rater="ann", instructions="Look closely.", hidden_repeats=0
+    )
     page = tab(study.links["ann"])
     assert says(page, "dialog[open]", "Look closely.")
     page.keyboard.press("Enter")
@@ -119,7 +121,7 @@ def test_undo_cannot_rate_comment_and_resuming(serve, scans, tab, exported):
 
 
 def test_holding_a_key_rates_once_and_the_view_can_be_changed(serve, scans, tab):
-    page = tab(serve(scans(), scale="no,yes", rater="ann", repeats=0).links["ann"])
+    page = tab(serve(scans(), scale="no,yes", rater="ann", hidden_repeats=0).links["ann"])
     showing(page)
     for _ in range(4):
         page.keyboard.down("1")
@@ -138,7 +140,7 @@ def test_holding_a_key_rates_once_and_the_view_can_be_changed(serve, scans, tab)
 
 
 def test_a_lost_connection_shows_and_loses_nothing(serve, scans, tab, exported):
-    study = serve(scans(), scale="no,yes", rater="ann", repeats=0)
+    study = serve(scans(), scale="no,yes", rater="ann", hidden_repeats=0)
     page = tab(study.links["ann"])
     page.wait_for_load_state("networkidle")
     study.stop()
@@ -158,7 +160,7 @@ def test_a_lost_connection_shows_and_loses_nothing(serve, scans, tab, exported):
 
 
 def test_several_findings_by_touch_on_a_tablet(serve, scans, tab, exported):
-    study = serve(scans(2), findings="effusion,mass,nodule", rater="ann", repeats=0)
+    study = serve(scans(2), findings="effusion,mass,nodule", rater="ann", hidden_repeats=0)
     page = tab(study.links["ann"], viewport={"width": 820, "height": 1180}, has_touch=True)
     showing(page)
     page.get_by_role("group", name="mass").get_by_text("present").tap()
@@ -196,7 +198,7 @@ def test_the_organiser_masks_releases_invites_and_settles(
     dataset = pydicom.dcmread(data / "dicom/files/MR_small.dcm")
     dataset.BurnedInAnnotation = "YES"
     dataset.save_as(tmp_path / "held.dcm")
-    study = serve(tmp_path / "held.dcm", scale="no,yes", rater="ann", repeats=0)
+    study = serve(tmp_path / "held.dcm", scale="no,yes", rater="ann", hidden_repeats=0)
     page = tab(study.organiser)
     page.fill("#new-name", "bo")
     page.click("#add-rater")

@@ -51,7 +51,7 @@ def test_no_acknowledged_rating_is_lost_or_doubled(scans, visit, exported, tmp_p
     names = [part for number in range(RATERS) for part in ("--rater", f"r{number}")]
     study = ("--db", tmp_path / "study.db")
     process, links = start(
-        scans(CASES), *study, "--scale", "a,b", "--repeats", 0, "--port", 0, *names
+        scans(CASES), *study, "--scale", "a,b", "--hidden-repeats", 0, "--port", 0, *names
     )
     port = httpx.URL(links.pop("Organiser")).port
     try:

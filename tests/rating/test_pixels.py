@@ -13,7 +13,7 @@ from overread.rating.pixels import encode
 
 
 def test_masks_reach_raters_and_the_preview_alike(serve, scans, visit):
-    study = serve(scans(2), scale="no,yes", rater="ann", mask="0,0,1,0.26", repeats=0)
+    study = serve(scans(2), scale="no,yes", rater="ann", mask="0,0,1,0.26", hidden_repeats=0)
     organiser, ann = visit(study.organiser), visit(study.links["ann"])
     before = ann.read("state")
     organiser.post("masks", json={"x0": 0, "y0": 0.5, "x1": 0.5, "y1": 1, "case": 2})
@@ -33,7 +33,7 @@ def test_burned_in_annotation_is_held_until_released(serve, scans, visit, data):
     dataset = pydicom.dcmread(data / "dicom/files/MR_small.dcm")
     dataset.BurnedInAnnotation = "YES"
     dataset.save_as(folder / "a.dcm")
-    study = serve(folder, scale="no,yes", rater="ann", repeats=0)
+    study = serve(folder, scale="no,yes", rater="ann", hidden_repeats=0)
     organiser, ann = visit(study.organiser), visit(study.links["ann"])
     assert study.notes[0].startswith("1 image held back")
     assert len(ann.rate_all(lambda case: 0)) == 2
@@ -56,7 +56,7 @@ def test_a_damaged_image_is_withdrawn_without_naming_it(serve, scans, visit):
     folder = scans(3)
     damaged = folder / "secret_001.png"
     damaged.write_bytes(damaged.read_bytes()[:40])
-    study = serve(folder, scale="no,yes", rater="ann", repeats=0)
+    study = serve(folder, scale="no,yes", rater="ann", hidden_repeats=0)
     ann = visit(study.links["ann"])
     replies = [ann.get(f"images/{task}") for task in ann.read("state")["queue"]]
     assert [r.text for r in replies if r.status_code != 200] == ["This image cannot be shown."]

@@ -13,7 +13,7 @@ from overread import InputError
 
 
 def test_each_rater_gets_their_own_order_and_spaced_repeats(serve, scans, visit):
-    study = serve(scans(40), scale="no,yes", rater=["a", "b"], repeats=0.1)
+    study = serve(scans(40), scale="no,yes", rater=["a", "b"], hidden_repeats=0.1)
     orders = [visit(link).rate_all(lambda case: 0) for link in study.links.values()]
     assert orders[0] != orders[1]
     for order in orders:
@@ -27,7 +27,7 @@ def test_each_rater_gets_their_own_order_and_spaced_repeats(serve, scans, visit)
 
 
 def test_reads_are_shared_evenly_and_every_pair_overlaps(serve, scans, visit):
-    study = serve(scans(40), scale="no,yes", rater=list("abcd"), reads=2, repeats=0)
+    study = serve(scans(40), scale="no,yes", rater=list("abcd"), reads=2, hidden_repeats=0)
     seen = [visit(link).rate_all(lambda case: 0) for link in study.links.values()]
     assert [len(cases) for cases in seen] == [20] * 4
     assert Counter(case for cases in seen for case in cases) == dict.fromkeys(range(40), 2)
@@ -35,7 +35,7 @@ def test_reads_are_shared_evenly_and_every_pair_overlaps(serve, scans, visit):
 
 
 def test_others_take_over_from_a_revoked_rater(serve, scans, visit, exported):
-    study = serve(scans(18), scale="no,yes", rater=list("abc"), reads=2, repeats=0)
+    study = serve(scans(18), scale="no,yes", rater=list("abc"), reads=2, hidden_repeats=0)
     organiser = visit(study.organiser)
     visit(study.links["a"]).rate_all(lambda case: 0, most=3)
     organiser.delete(f"people/{organiser.read('overview')['people'][0]['id']}/link")
@@ -48,7 +48,7 @@ def test_others_take_over_from_a_revoked_rater(serve, scans, visit, exported):
 
 
 def test_a_retry_counts_once_and_changes_keep_their_history(serve, scans, visit, exported):
-    ann = visit(serve(scans(), scale="no,yes", rater="ann", repeats=0).links["ann"])
+    ann = visit(serve(scans(), scale="no,yes", rater="ann", hidden_repeats=0).links["ann"])
     task = ann.read("state")["queue"][0]
     assert [ann.rate(task, 0, request="first").json()["done"] for _ in range(2)] == [1, 1]
     undone = ann.rate(task, action="undone").json()
@@ -62,7 +62,7 @@ def test_a_retry_counts_once_and_changes_keep_their_history(serve, scans, visit,
 
 
 def test_resuming_keeps_links_order_and_totals(serve, scans, visit, tmp_path):
-    options = {"scale": "no,yes", "rater": ["a", "b", "c"], "reads": 2, "repeats": 0.2}
+    options = {"scale": "no,yes", "rater": ["a", "b", "c"], "reads": 2, "hidden_repeats": 0.2}
     first = serve(scans(30), **options)
     seen = visit(first.links["a"]).rate_all(lambda case: 1, most=7)
     before = visit(first.links["a"]).read("state")
@@ -79,7 +79,9 @@ def test_resuming_keeps_links_order_and_totals(serve, scans, visit, tmp_path):
 
 
 def test_ties_stay_open_until_adjudicated(serve, scans, visit, exported):
-    study = serve(scans(4), scale="low,mid,high", rater=list("abc"), adjudicator="z", repeats=0)
+    study = serve(
+        scans(4), scale="low,mid,high", rater=list("abc"), adjudicator="z", hidden_repeats=0
+    )
     votes = {"a": [0, 0, 0, 0], "b": [0, 0, 1, 1], "c": [0, 2, 2, 2]}
     for name, given in votes.items():
         visit(study.links[name]).rate_all(given.__getitem__)
@@ -106,7 +108,7 @@ def test_ties_stay_open_until_adjudicated(serve, scans, visit, exported):
 
 
 def test_several_findings_cannot_rate_and_the_overview(serve, scans, visit, exported):
-    study = serve(scans(8), findings="effusion,mass", rater=["a", "b"], repeats=0.25)
+    study = serve(scans(8), findings="effusion,mass", rater=["a", "b"], hidden_repeats=0.25)
     visit(study.links["a"]).rate_all(lambda case: [case % 2, case // 4])
     b = visit(study.links["b"])
     b.rate(b.read("state")["queue"][0], action="cannot rate", comment="blurred")
@@ -145,7 +147,7 @@ def test_an_empty_study_has_an_overview_and_exports(serve, scans, visit, exporte
         ({"scale": "good"}, "two or more"),
         ({"scale": "a,A"}, "blank or repeated"),
         ({"scale": "a,b", "reads": 0}, "--reads is 0"),
-        ({"scale": "a,b", "repeats": 10}, "share from 0 to 1"),
+        ({"scale": "a,b", "hidden_repeats": 10}, "share from 0 to 1"),
         ({"scale": "a,b", "mask": "0,0,640,40"}, "shares from 0 to 1"),
         ({"scale": "a,b", "rater": " "}, "A name needs"),
         ({"scale": "a,b", "url": "example.org"}, "https://"),
@@ -186,7 +188,7 @@ def test_another_kind_of_file_is_never_overwritten(scans, tmp_path, cli):
 def test_the_consensus_serves_audit_as_a_list_of_labelled_images(
     serve, scans, visit, exported, tmp_path
 ):
-    study = serve(scans(40), scale="dark,bright", rater="ann", repeats=0)
+    study = serve(scans(40), scale="dark,bright", rater="ann", hidden_repeats=0)
     visit(study.links["ann"]).rate_all(lambda case: int(case >= 20))
     exported()
     results = overread.audit(tmp_path / "export/consensus.csv", only=["shortcut-pixels"])

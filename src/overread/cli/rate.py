@@ -41,7 +41,7 @@ def command(
     reads: Annotated[
         int | None, Option(metavar="N", help="Raters for each image. Default: all of them.")
     ] = None,
-    repeats: Annotated[
+    hidden_repeats: Annotated[
         float | None, Option(metavar="SHARE", help="Share of images shown twice. Default: 0.05.")
     ] = None,
     mask: Annotated[
@@ -75,7 +75,7 @@ def command(
         rater=rater or (),
         adjudicator=adjudicator or (),
         reads=reads,
-        repeats=repeats,
+        hidden_repeats=hidden_repeats,
         mask=mask or (),
         patient=patient,
         frame=frame,

@@ -50,7 +50,7 @@ def command(
     match_ids: Annotated[
         Literal["exact", "loose"] | None, Option(help="Whether 007 and 7 are one case.")
     ] = None,
-    weights: Annotated[
+    kappa_weights: Annotated[
         Literal["quadratic", "linear", "unweighted"], Option(help="Kappa's weights for grades.")
     ] = "quadratic",
     consensus: Annotated[

@@ -39,7 +39,9 @@ class Design:
         if self.reads is not None and not 1 <= self.reads <= people.MOST_PEOPLE:
             raise InputError(f"--reads is {self.reads}. Give the number of raters for each image.")
         if self.repeats is not None and not 0 <= self.repeats <= 1:
-            raise InputError(f"--repeats is {self.repeats}. Give a share from 0 to 1, such as 0.1.")
+            raise InputError(
+                f"--hidden-repeats is {self.repeats}. Give a share from 0 to 1, such as 0.1."
+            )
         if self.seed is not None and self.seed < 0:
             raise InputError(f"--seed is {self.seed}. Give a whole number from 0.")
         if self.frame not in (None, "first", "middle", "last"):

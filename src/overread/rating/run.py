@@ -34,7 +34,7 @@ def rate(
     rater: str | Sequence[str] = (),
     adjudicator: str | Sequence[str] = (),
     reads: int | None = None,
-    repeats: float | None = None,
+    hidden_repeats: float | None = None,
     mask: str | Sequence[str | Sequence[float]] = (),
     patient: str | None = None,
     frame: Frame | None = None,
@@ -59,7 +59,7 @@ def rate(
         Text that raters see before they start.
     rater, adjudicator
         Names. Each new one gets a private link.
-    reads, repeats
+    reads, hidden_repeats
         How many raters read each image (at first, all), and the share of each rater's images
         that come round again unannounced (at first, 0.05).
     mask
@@ -97,7 +97,7 @@ def rate(
         raters=[rater] if isinstance(rater, str) else rater,
         adjudicators=[adjudicator] if isinstance(adjudicator, str) else adjudicator,
         reads=reads,
-        repeats=repeats,
+        repeats=hidden_repeats,
         masks=[mask] if isinstance(mask, str) else mask,
         patient=patient,
         frame=frame,

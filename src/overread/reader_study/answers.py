@@ -116,7 +116,7 @@ def methods(tests: pl.DataFrame, settings: Settings, unit: str, by_consensus: bo
     level = settings.confidence_level
     said = [
         "Agreement was measured by Fleiss' kappa, Krippendorff's alpha and pairwise Cohen's kappa, "
-        f"with {settings.weights} kappa for ordered ratings. Unread cases were treated as missing.",
+        f"with {settings.kappa_weights} kappa for ordered ratings. Unread cases were treated as missing.",
         f"Intervals are {100 * level:g}% and take the {unit} as the independent unit.",
     ]
     if by_consensus:

@@ -28,7 +28,7 @@ def agreement_rows(
 ) -> tuple[list[Row], list[Row]]:
     """Give a finding's rows of `Results.metrics`, and a row for each pair who share a case."""
     panel, readers, finding = ratings.panels[name], ratings.readers, shown_finding(name)
-    measure = Agreement(panel, patient, settings.weights, settings.confidence_level)
+    measure = Agreement(panel, patient, settings.kappa_weights, settings.confidence_level)
     metrics = [e.row(finding=finding, metric=metric) for metric, e in measure.overall().items()]
     read = (panel.codes >= 0).astype(np.float32)
     shared = read.T @ read

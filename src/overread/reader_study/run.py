@@ -72,7 +72,7 @@ def readers(
     layout: str | None = None,
     blank: str | None = None,
     match_ids: str | None = None,
-    weights: Weights = "quadratic",
+    kappa_weights: Weights = "quadratic",
     consensus: Rule = "majority",
     independent: bool = False,
     margin: float = 0.05,
@@ -100,7 +100,7 @@ def readers(
         As in `evaluate`.
     positive_from
         The lowest rating that counts as positive. The default is the middle of the scale.
-    weights, consensus
+    kappa_weights, consensus
         How kappa counts a near miss on an ordered scale, and the rule for the consensus.
     independent
         Use `truth` even though it looks like these readers' own consensus.
@@ -118,7 +118,7 @@ def readers(
     check_folder(out)
     cut = None if positive_from is None else str(positive_from)
     named = None if positive is None else str(positive)
-    settings = Settings(weights, consensus, named, cut, independent, margin, confidence_level)
+    settings = Settings(kappa_weights, consensus, named, cut, independent, margin, confidence_level)
     files = {"predictions": predictions, "truth": truth}
     separate = frozenset(role for role, source in files.items() if source is not None)
     asked = Asked(

@@ -17,7 +17,7 @@ READERS = "readers"
 class Settings:
     """See `overread.readers` for the meaning of each."""
 
-    weights: Weights
+    kappa_weights: Weights
     consensus: Rule
     positive: str | None
     positive_from: str | None
@@ -29,6 +29,7 @@ class Settings:
         validation.share(self.confidence_level, "confidence level")
         if self.margin:
             validation.share(self.margin, "margin")
-        for name, choices in (("weights", get_args(Weights)), ("consensus", RULES)):
+        for name, choices in (("kappa_weights", get_args(Weights)), ("consensus", RULES)):
             if (given := getattr(self, name)) not in choices:
-                raise InputError(f"--{name} is {given!r}, but must be one of {listed(choices)}.")
+                option = name.replace("_", "-")
+                raise InputError(f"--{option} is {given!r}, but must be one of {listed(choices)}.")
