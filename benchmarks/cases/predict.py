@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import cv2
+import imagecodecs
 import numpy as np
 import pydicom
 from pydicom.pixels import apply_modality_lut, apply_voi_lut
@@ -102,12 +102,12 @@ def _trivial(sources: list[Path], count: int, scratch: Path, cache: Path) -> Ite
     model = f"{scratch / 'trivial.py'}:score"
 
     def bare() -> object:
-        return thread_map(lambda path: cv2.imread(str(path), cv2.IMREAD_UNCHANGED).shape, some)
+        return thread_map(lambda path: imagecodecs.png_decode(path.read_bytes()).shape, some)
 
     def library() -> object:
         return overread.predict(model, folder)
 
-    peer = ("bare decoding, OpenCV on all cores", bare, count / len(some), count < MOST_DECODED)
+    peer = ("bare decoding, libpng on all cores", bare, count / len(some), count < MOST_DECODED)
     line = command("predict", model, folder, "--out", scratch / "out.csv")
     if count <= MOST_DECODED:
         yield Case("predict(), trivial model", work, uncached(library, cache), *peer)
