@@ -103,8 +103,8 @@ def keyed(table: Table, ids: Sequence[str]) -> Sheet:
     missing = pl.DataFrame(texts).select(pl.all_horizontal(pl.all().is_null())).to_series()
     keys = texts[0]
     if texts[1:]:
-        keys = pl.DataFrame(texts).select(pl.concat_str(pl.all().fill_null(""), separator=JOINT))
-        keys = keys.to_series()
+        joint = pl.concat_str(pl.all().fill_null(""), separator=JOINT)
+        keys = pl.DataFrame(texts).select(joint).to_series()
     return Sheet(table, keys.alias("id"), tuple(ids)).without(missing.to_numpy(), "no id")
 
 
@@ -133,7 +133,8 @@ def match(
 
     `pattern` finds the part of an id or path that a public dataset's labels go by.
     """
-    keys, notes = sheet.keys, []
+    keys = sheet.keys
+    notes: list[str] = []
     if keys.equals(truth.keys):
         return keys, notes
     known = pl.concat([truth.keys, *(s.keys for s in truth.steps if s.keys is not None)])

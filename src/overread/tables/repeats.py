@@ -38,7 +38,7 @@ def settle(
         return sheet, dict(values)
     at = np.flatnonzero(sheet.keys.is_duplicated().to_numpy())
     matrix = np.column_stack([column[at] for column in values.values()]).astype(np.float64)
-    empty = np.isnan(matrix).all(axis=1)
+    empty = np.asarray(np.isnan(matrix).all(axis=1))
     order, starts = _best_first(sheet, at, empty, policy)
     at, matrix, empty = at[order], matrix[order], empty[order]
     group = np.cumsum(starts) - 1

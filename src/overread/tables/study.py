@@ -254,9 +254,11 @@ def _faults(study: Study) -> Iterator[tuple[list[str | int], str]]:
 
 def _dataset_names(study: Study) -> Iterator[tuple[list[str | int], str]]:
     for name, model in study.models.items():
-        yield from ((["models", name, "predictions", used], used) for used in model.predictions)
+        for used in model.predictions:
+            yield ["models", name, "predictions", used], used
     for i, point in enumerate(study.operating_points):
         if point.chosen_on is not None:
             yield ["operating_points", i, "chosen_on"], point.chosen_on
     for i, pair in enumerate(study.contrasts):
-        yield from ((["contrasts", i], name) for name in pair)
+        for name in pair:
+            yield ["contrasts", i], name
