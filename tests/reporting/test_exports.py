@@ -178,7 +178,7 @@ def test_several_folders_make_one_report(cli, tiny, saved, tmp_path):
     done = cli("report", saved, tmp_path / "b", "--out", tmp_path / "both", "--format", "tex")
     page = (tmp_path / "both/report.html").read_text()
     assert done.status == 0 and page.count("We did this.") == 1
-    assert page.index("other: 0.3") < page.index("It ranks backwards.") < page.index("<h2>Summary")
+    assert page.index("other: 0.3") < page.index("Below chance") < page.index("<h2>Summary")
 
 
 @pytest.mark.parametrize(

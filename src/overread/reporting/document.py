@@ -5,8 +5,8 @@ from datetime import datetime
 from importlib import import_module
 from types import ModuleType
 
-from overread.reporting.blocks import Block, Heading, Section, Text
-from overread.reporting.formats import listed, plural
+from overread.reporting.blocks import Block, Heading, Notice, Section, Text
+from overread.reporting.formats import listed, plural, sentence_case
 from overread.reporting.page import Part, render, render_parts
 from overread.reporting.sections import cases, common, methods
 from overread.results.results import Results
@@ -62,7 +62,12 @@ def _overview(titles: Sequence[str], runs: Sequence[Results]) -> Section:
     blocks: list[Block] = []
     for title, run in zip(titles, runs, strict=True):
         blocks += [Heading(title), Text(_subtitle(run), "small"), *map(Text, run.summary[:2])]
-        blocks += common.flags(run.checks)
+        if (
+            codes := run.checks.filter(status="flagged")["code"]
+            .unique(maintain_order=True)
+            .to_list()
+        ):
+            blocks.append(Notice("caution", "Flagged", ", ".join(map(sentence_case, codes))))
     return Section("Overview", tuple(blocks))
 
 

@@ -65,7 +65,7 @@ def report(
     every_figure
         Go through the menus even where that gives more than 400 figures.
     """
-    sources = [s for item in results for s in (item if isinstance(item, list | tuple) else [item])]
+    sources = [source for item in results for source in _sources(item)]
     formats = _formats(format)
     folder, in_place = _target(sources, out)
     runs = [s if isinstance(s, Results) else stored.load(s) for s in sources]
@@ -95,6 +95,10 @@ def report(
     return Report(
         folder / document.REPORT, folder / EXPORTS, len(charts), len(tables), tuple(notes)
     )
+
+
+def _sources(item: Source | Sequence[Source]) -> Sequence[Source]:
+    return [item] if isinstance(item, str | os.PathLike | Results) else item
 
 
 def _names(names: Names) -> list[str]:

@@ -92,6 +92,9 @@ def _results(stored: Any, file: Path) -> Results:
     provenance = stored["provenance"]
     datetime.fromisoformat(provenance["created"])  # raises if it is damaged
     inputs = tuple(Input(**item) for item in provenance["inputs"])
+    frames: dict[str, Any] = {
+        n: conform(schema, _frame(stored[n])) for n, schema in _FRAMES.items()
+    }
     return Results(
         kind=stored["kind"],
         summary=tuple(stored["summary"]),
@@ -99,7 +102,7 @@ def _results(stored: Any, file: Path) -> Results:
         details=stored["details"],
         provenance=Provenance(**{**provenance, "inputs": inputs}),
         tables={name: _frame(columns) for name, columns in stored["tables"].items()},
-        **{name: conform(schema, _frame(stored[name])) for name, schema in _FRAMES.items()},
+        **frames,
     )
 
 
@@ -131,7 +134,7 @@ def frame_json(frame: pl.DataFrame) -> str:
 
 
 def _column_struct(column: pl.Series) -> pl.Expr:
-    values, levels = pl.col(column.name), {}
+    values, levels = pl.col(column.name), []
     if column.dtype.is_float():
         # JSON has no infinity, and a likelihood ratio can be one.
         kind, values = "number", values.cast(pl.Float64)
@@ -144,8 +147,9 @@ def _column_struct(column: pl.Series) -> pl.Expr:
         distinct = column.cast(pl.String).unique(maintain_order=True).to_list()
         texts = [text for text in distinct if text is not None]
         kind, values = "text", values.cast(pl.String).cast(pl.Enum(texts)).to_physical()
-        levels = {"levels": pl.lit(pl.Series(texts, dtype=pl.String)).implode()}
-    return pl.struct(type=pl.lit(kind), **levels, values=values.implode()).alias(column.name)
+        levels = [pl.lit(pl.Series("levels", texts, pl.String)).implode()]
+    parts = [pl.lit(kind).alias("type"), *levels, values.implode().alias("values")]
+    return pl.struct(parts).alias(column.name)
 
 
 def _frame(columns: Mapping[str, Any]) -> pl.DataFrame:

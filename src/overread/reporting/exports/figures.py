@@ -4,7 +4,7 @@ import json
 import pickle
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from overread.reporting import theme
 from overread.reporting.charts import Spec
@@ -21,7 +21,7 @@ def draw(spec: str, formats: Sequence[str]) -> dict[str, bytes]:
     import vl_convert
 
     svg = vl_convert.vegalite_to_svg(spec, config=theme.CONFIG, allowed_base_urls=[])
-    makers = {
+    makers: dict[str, Callable[[], bytes]] = {
         "svg": svg.encode,
         "pdf": lambda: vl_convert.svg_to_pdf(svg),
         "png": lambda: vl_convert.svg_to_png(svg, scale=0.75, ppi=_DOTS_AN_INCH),

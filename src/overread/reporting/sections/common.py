@@ -19,7 +19,7 @@ def opening(results: Results) -> Section:
     blocks: list[Block] = [Text(sentence, "lead") for sentence in results.summary[:1]]
     if results.summary[1:]:
         blocks.append(Bullets(results.summary[1:]))
-    return Section("Summary", (*blocks, *flags(results.checks)))
+    return Section("Summary", (*blocks, *_flags(results.checks)))
 
 
 def closing(results: Results) -> list[Section]:
@@ -31,7 +31,7 @@ def closing(results: Results) -> list[Section]:
     ]
 
 
-def flags(checks: pl.DataFrame) -> Iterator[Block]:
+def _flags(checks: pl.DataFrame) -> Iterator[Block]:
     """Give a notice for each kind of check that was flagged, or one that says that none was."""
     flagged = checks.filter(status="flagged")
     for (code,), rows in flagged.group_by("code", maintain_order=True):
@@ -43,7 +43,7 @@ def flags(checks: pl.DataFrame) -> Iterator[Block]:
     if checks.height and flagged.is_empty():
         passed, skipped = (checks.filter(status=s).height for s in ("passed", "skipped"))
         title = f"{plural(passed, 'check')} passed" + (f"; {skipped:,} did not run" * bool(skipped))
-        yield Notice("good" if passed else "neutral", "No flags", title)
+        yield Notice("neutral" if skipped else "good", "No flags", title)
 
 
 def _checks(checks: pl.DataFrame) -> Iterator[Block]:
@@ -72,8 +72,10 @@ def _checks(checks: pl.DataFrame) -> Iterator[Block]:
             .sort("code", maintain_order=True)
             .select("Check", "Result")
         )
+        if frame.is_empty():
+            continue
         title = f"{status.capitalize()} checks ({rows.height:,})"
-        yield Table(f"checks-{status}", title, frame, folded=status != "flagged" or len(frame) > 12)
+        yield Table(f"checks-{status}", title, frame, folded=True)
 
 
 def _terms(results: Results) -> Iterator[Block]:

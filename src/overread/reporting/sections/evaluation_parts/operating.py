@@ -107,7 +107,7 @@ def _figures(study: Study, rows: pl.DataFrame) -> View:
         (metric, share, study.measure_name(metric, None, share), _meaning(study, metric, share))
         for metric, share in rows.select(keys).unique().rows()
     ]
-    schema = {**rows.select(keys).schema, "measure": pl.String, "meaning": pl.String}
+    schema = pl.Schema({**rows.select(keys).schema, "measure": pl.String(), "meaning": pl.String()})
     labels = pl.DataFrame(names, schema, orient="row")
     long = rows.join(labels, on=keys, nulls_equal=True, maintain_order="left")
     kept = [*CELL, "operating_point", "measure", "meaning", "shown"]
