@@ -119,18 +119,18 @@ PLANS = {
     ),
     "sensitivity 0.95 over 0.8, 3 images, 3 claims": (
         "sensitivity",
-        {"expected": 0.95, "at_least": 0.8, "images_per_patient": 3, "claims": 3},
+        {"expected": 0.95, "at_least": 0.8, "images_per_patient": 3, "primary_claims": 3},
     ),
     "sensitivity 0.9 beats 0.8": ("sensitivity", {"expected": 0.9, "beats": 0.8}),
     "sensitivity 0.9 within 0.1 of 0.9": (
         "sensitivity",
-        {"expected": 0.9, "not_worse_than": 0.9, "by": 0.1},
+        {"expected": 0.9, "not_worse_than": 0.9, "margin": 0.1},
     ),
     "AUROC 0.85 over 0.5": ("auroc", {"expected": 0.85, "at_least": 0.5, "prevalence": 0.05}),
     "AUROC 0.9 over 0.8": ("auroc", {"expected": 0.9, "at_least": 0.8, "prevalence": 0.2}),
     "AUROC 0.9 over 0.8, 3 claims": (
         "auroc",
-        {"expected": 0.9, "at_least": 0.8, "prevalence": 0.2, "claims": 3},
+        {"expected": 0.9, "at_least": 0.8, "prevalence": 0.2, "primary_claims": 3},
     ),
     "AUROC 0.95 over 0.9, twice as spread": (
         "auroc",
@@ -143,7 +143,7 @@ PLANS = {
     "AUROC 0.85 beats 0.78": ("auroc", {"expected": 0.85, "beats": 0.78, "prevalence": 0.3}),
     "AUROC 0.9 within 0.05 of 0.9": (
         "auroc",
-        {"expected": 0.9, "not_worse_than": 0.9, "by": 0.05, "prevalence": 0.2},
+        {"expected": 0.9, "not_worse_than": 0.9, "margin": 0.05, "prevalence": 0.2},
     ),
 }
 
@@ -155,7 +155,7 @@ def test_a_study_of_the_planned_size_has_the_planned_power(name, consecutive, ru
     metric, options = PLANS[name]
     options = {"prevalence": 0.1, **options}
     plan = overread.plan(metric, **options)
-    test = {"metric": metric, "at_least": options.get("at_least"), "by": options.get("by", 0)}
+    test = {"metric": metric, "at_least": options.get("at_least"), "by": options.get("margin", 0)}
     rival = None
     for kind in {"beats", "not_worse_than"} & options.keys():
         test[kind], rival = "rival", options[kind]
@@ -170,7 +170,7 @@ def test_a_study_of_the_planned_size_has_the_planned_power(name, consecutive, ru
             return auroc_study(rng, positives, negatives, *given, options.get("spread", 1))
         return share_study(rng, positives, *given)
 
-    stood = share_standing(test, study, runs, options.get("claims", 1))
+    stood = share_standing(test, study, runs, options.get("primary_claims", 1))
     size = f"{plan.patients} patients" if consecutive else f"{plan.positives} positives"
     print(f"\n{name}: {size}, stands in {stood:.1%}")
     assert 0.8 - noise(0.8, runs) <= stood <= 0.9 + noise(0.9, runs)

@@ -106,7 +106,7 @@ def test_images_help_only_as_far_as_they_differ(metric):
     assert one.steady_from <= same.positives <= 1.1 * one.steady_from
     assert one.positives / 4 < needed(images_per_patient=4).positives < one.positives
     assert same.images == 4 * same.patients
-    assert needed(claims=3).positives > one.positives
+    assert needed(primary_claims=3).positives > one.positives
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_images_help_only_as_far_as_they_differ(metric):
         ("sensitivity --expected 0.8 --at-least 0.8", "does not clear 80%"),
         ("sensitivity --expected 0.80001 --at-least 0.8", "more than 10,000,000"),
         ("sensitivity --expected 0.9", "Give one test"),
-        ("sensitivity --expected 0.9 --not-worse-than 0.9", "--by is 0"),
+        ("sensitivity --expected 0.9 --not-worse-than 0.9", "--margin is 0"),
         ("sensitivity --expected 0.9 --at-least 0.8 --power 0.2", "0.5 or more"),
         ("sensitivity --expected 0.9 --at-least 0.8 --images-per-patient 0", "between 1 and"),
         ("sensitivity --expected nan --at-least 0.8", "between 0 and 1"),

@@ -44,7 +44,7 @@ def _cases(
     not_worse_than: Annotated[
         float | None, Option(metavar="VALUE", help="Expected value of a rival to keep up with.")
     ] = None,
-    by: Margin = 0.0,
+    margin: Margin = 0.0,
     prevalence: Annotated[
         float | None, Option(metavar="P", help="Share of patients with the finding.")
     ] = None,
@@ -60,7 +60,7 @@ def _cases(
     ] = 1.0,
     power: Power = 0.8,
     confidence_level: options.ConfidenceLevel = 0.95,
-    claims: Family = 1,
+    primary_claims: Family = 1,
     size: Size = None,
     as_json: Json = False,
 ) -> None:
@@ -80,12 +80,12 @@ def pilot(
     not_worse_than: Annotated[
         str | None, Option(metavar="NAME", help="A rival to keep up with.")
     ] = None,
-    by: Margin = 0.0,
+    margin: Margin = 0.0,
     dataset: Annotated[str | None, Option(metavar="NAME", help="If there are several.")] = None,
     finding: Annotated[str | None, Option(metavar="NAME", help="If there are several.")] = None,
     power: Power = 0.8,
     confidence_level: options.ConfidenceLevel = 0.95,
-    claims: Family = 1,
+    primary_claims: Family = 1,
     size: Size = None,
     as_json: Json = False,
 ) -> None:

@@ -12,7 +12,7 @@ from overread.claims.shortfall import Shortfall, shortfall
 from overread.claims.spec import Criterion
 from overread.errors import InputError
 from overread.planning.plans import Formula, Plan, comparison, headline, solved
-from overread.planning.target import Target, margin
+from overread.planning.target import Target, least_difference
 from overread.stats.power import DifferenceDesign, NormalTest
 from overread.tables.names import listed
 
@@ -28,12 +28,12 @@ def pilot(
     model: str,
     beats: str | None = None,
     not_worse_than: str | None = None,
-    by: float = 0.0,
+    margin: float = 0.0,
     dataset: str | None = None,
     finding: str | None = None,
     power: float = 0.8,
     confidence_level: float = 0.95,
-    claims: int = 1,
+    primary_claims: int = 1,
     size: int | None = None,
 ) -> Plan:
     """Give the cases needed to compare two models' AUROCs, if they behave as in a pilot.
@@ -41,7 +41,8 @@ def pilot(
     The pilot's prevalence, images per patient and correlation between the models carry over.
     `size` asks for the power with that many positive cases instead.
     """
-    target, limit = Target(power, confidence_level, claims), margin(beats, not_worse_than, by)
+    target = Target(power, confidence_level, primary_claims)
+    limit = least_difference(beats, not_worse_than, margin)
     rival, selector = beats or not_worse_than or "", Selector(opened((results,)))
     where = Criterion(metric="auroc", at_least=0, dataset=dataset, finding=finding)
     try:
@@ -68,7 +69,7 @@ def pilot(
     test = NormalTest(difference - limit, variance + other - own, variance, target.level)
     formula = Formula.of(test, ratio, power, size) if test.null_variance > 0 else None
     negatives = math.ceil(count * ratio - 1e-9)
-    claim = f"the AUROC of {model} {comparison(rival, limit, f'{by:g}')}"
+    claim = f"the AUROC of {model} {comparison(rival, limit, f'{margin:g}')}"
     summary = (
         headline(count, negatives, "case", claim, reached, target.level),
         f"This assumes that the true difference is the pilot's, {difference:.3f}. A pilot that "

@@ -7,7 +7,7 @@ from overread.claims.wording import level_text
 from overread.errors import InputError
 from overread.planning.plans import Formula, Plan, comparison, headline, solved
 from overread.planning.study import Metric, Study
-from overread.planning.target import Target, margin
+from overread.planning.target import Target, least_difference
 
 
 def cases(
@@ -17,7 +17,7 @@ def cases(
     at_least: float | None = None,
     beats: float | None = None,
     not_worse_than: float | None = None,
-    by: float = 0.0,
+    margin: float = 0.0,
     prevalence: float | None = None,
     images_per_patient: float = 1.0,
     image_correlation: float = 0.5,
@@ -25,7 +25,7 @@ def cases(
     spread: float = 1.0,
     power: float = 0.8,
     confidence_level: float = 0.95,
-    claims: int = 1,
+    primary_claims: int = 1,
     size: int | None = None,
 ) -> Plan:
     """Give the patients needed for a claim to stand with the wanted power.
@@ -34,7 +34,7 @@ def cases(
     ----------
     expected
         The model's true value, as best it is known.
-    at_least, beats, not_worse_than, by
+    at_least, beats, not_worse_than, margin
         The test, as in a claims file, with the rival's expected value in place of its name.
     image_correlation
         The correlation between the results of one patient's images.
@@ -42,28 +42,28 @@ def cases(
         The correlation between two models' scores, among cases of the same class.
     spread
         For AUROC, the standard deviation of the positives' scores over the negatives'.
-    claims
+    primary_claims
         The number of primary claims that share the error rate.
     size
         Give the power with this many positive patients (negative, for specificity) instead.
     """
-    target = Target(power, confidence_level, claims)
+    target = Target(power, confidence_level, primary_claims)
     study = Study(
         metric, expected, prevalence, images_per_patient, image_correlation, spread, target.level
     )
     assumed, formula = study.assumptions(), None
     rival = beats if beats is not None else not_worse_than
-    if at_least is not None and rival is None and not by:
+    if at_least is not None and rival is None and not margin:
         design, aim = study.against_floor(at_least), f"is at least {study.shown(at_least)}"
         if metric == "auroc" and images_per_patient == 1:
             formula = Formula.of(study.normal_test(at_least), study.ratio, power, size)
     elif at_least is None and rival is not None:
-        limit = margin(beats, not_worse_than, by)
+        limit = least_difference(beats, not_worse_than, margin)
         design = study.against_rival(rival, limit, model_correlation)
-        aim = comparison(f"a rival's {study.shown(rival)}", limit, study.shown(by, " points"))
+        aim = comparison(f"a rival's {study.shown(rival)}", limit, study.shown(margin, " points"))
         assumed.append(f"the two models' scores correlate at {model_correlation:g}")
     else:
-        raise InputError("Give one test: --at-least, or --beats or --not-worse-than with --by.")
+        raise InputError("Give one test: --at-least, or --beats or --not-worse-than with --margin.")
     count, steady, reached = solved(design, power, size)
     classes = study.classes(count)
     patients = study.enrolment(design, power, count) if size is None else None

@@ -19,7 +19,7 @@ class Target:
             if validation.share(value, name) < 0.5:
                 raise InputError(f"The {name} is {value:g}. Give 0.5 or more, such as 0.9.")
         if self.claims < 1:
-            raise InputError(f"--claims is {self.claims}, but must be 1 or more.")
+            raise InputError(f"--primary-claims is {self.claims}, but must be 1 or more.")
 
     @property
     def level(self) -> float:
@@ -27,12 +27,12 @@ class Target:
         return 1 - (1 - self.confidence_level) / self.claims
 
 
-def margin(beats: object, not_worse_than: object, by: float) -> float:
+def least_difference(beats: object, not_worse_than: object, margin: float) -> float:
     """Give the value that the difference, model minus rival, must exceed."""
     if (beats is None) == (not_worse_than is None):
         raise InputError("Give one of --beats and --not-worse-than.")
-    if not 0 <= by < 1 or (not_worse_than is not None and by == 0):
+    if not 0 <= margin < 1 or (not_worse_than is not None and margin == 0):
         raise InputError(
-            f"--by is {by:g}. Give the margin as a number between 0 and 1, such as 0.05."
+            f"--margin is {margin:g}. Give it as a number between 0 and 1, such as 0.05."
         )
-    return by if beats is not None else -by
+    return margin if beats is not None else -margin
