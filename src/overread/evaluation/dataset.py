@@ -85,9 +85,9 @@ class Dataset:
     @cached_property
     def subgroups(self) -> dict[str, Ints]:
         """The rows of the whole cohort and of each subgroup."""
-        rows: dict[str, Ints] = {WHOLE: np.arange(len(self.cohort.ids), dtype=np.int32)}
+        rows: dict[str, Ints] = {WHOLE: np.arange(len(self.cohort.ids))}
         for grouping in self.cohort.groups.values():
-            order = grouping.index.argsort(kind="stable").astype(np.int32)
+            order = grouping.index.argsort(kind="stable")
             ends = np.bincount(grouping.index, minlength=len(grouping.labels)).cumsum()
             rows.update(zip(grouping.labels, np.split(order, ends[:-1]), strict=True))
         return {label: own for label, own in rows.items() if own.size}

@@ -21,18 +21,22 @@ def t_quantile(degrees: Floats | float, confidence_level: float) -> Floats:
     return np.asarray(stdtrit(np.maximum(degrees, 1.0), (1 + confidence_level) / 2))
 
 
+def wilson_bound(share: Floats, n: Floats, quantile: Floats | float) -> Floats:
+    """Give one end of Wilson's score interval; a negative quantile gives the lower."""
+    pull = quantile * quantile / n
+    reach = np.copysign(np.sqrt(pull * (share * (1 - share) + pull / 4)), quantile)
+    return np.asarray((share + pull / 2 + reach) / (1 + pull))
+
+
 def wilson_interval(share: Floats, n: Floats, quantile: Floats | float) -> Bounds:
     """Give Wilson's score interval."""
-    pull = quantile**2 / n
-    centre = share + pull / 2
-    reach = np.sqrt(pull * (share * (1 - share) + pull / 4))
-    low = np.where(share <= 0, 0.0, (centre - reach) / (1 + pull))
-    return low, np.where(share >= 1, 1.0, (centre + reach) / (1 + pull))
+    low = np.where(share <= 0, 0.0, wilson_bound(share, n, -quantile))
+    return low, np.where(share >= 1, 1.0, wilson_bound(share, n, quantile))
 
 
 def logit_interval(share: Floats, se: Floats, quantile: Floats | float) -> Bounds:
     """Give a Wald interval on the logit scale; it has no width at 0 and 1."""
-    inside = np.clip(share, 1e-12, 1 - 1e-12)
+    inside = np.minimum(np.maximum(share, 1e-12), 1 - 1e-12)
     reach = np.where(inside == share, quantile * se / (inside * (1 - inside)), 0.0)
     return expit(logit(inside) - reach), expit(logit(inside) + reach)
 

@@ -10,6 +10,7 @@ from overread.stats.intervals import (
     logit_interval,
     normal_quantile,
     t_quantile,
+    wilson_bound,
     wilson_interval,
 )
 
@@ -28,12 +29,11 @@ def newcombe_size(auroc: Floats, positives: Floats, negatives: Floats) -> Floats
 
 def _newcombe_interval(spread: Spread, quantile: float) -> Bounds:
     # The size changes slowly with the AUROC, so solving Wilson's equation again converges fast.
-    bounds = np.array([spread.value, spread.value])
-    for _ in range(6):
+    bounds, both_ways = spread.value, np.array([[-quantile], [quantile]])
+    for _ in range(4):
         size = newcombe_size(bounds, spread.positives, spread.negatives)
-        low, high = wilson_interval(spread.value, size, quantile)
-        bounds = np.array([low[0], high[1]])
-    return bounds[0], bounds[1]
+        bounds = wilson_bound(spread.value, size, both_ways)
+    return np.where(spread.value <= 0, 0.0, bounds[0]), np.where(spread.value >= 1, 1.0, bounds[1])
 
 
 def _empirical_interval(spread: Spread, confidence_level: float) -> Bounds:

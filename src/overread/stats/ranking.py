@@ -118,7 +118,7 @@ def _columns(truth: ArrayLike, scores: ArrayLike) -> tuple[Bools, Floats]:
             f"`truth` has shape {outcome.shape} and `scores` {values.shape}. "
             "Give each as (n,) or (n, k), with the same n and k."
         )
-    outcome, values = np.broadcast_arrays(shaped[0].T, shaped[1].T)
+    outcome, values = np.broadcast_arrays(*(np.ascontiguousarray(array.T) for array in shaped))
     return outcome, values
 
 

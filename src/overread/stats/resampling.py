@@ -91,8 +91,8 @@ def resample_curves(
     """
     sides = [(curve, ranked) for curve in curves for ranked in (curve.negative, curve.positive)]
     if units is None:
-        units = np.concatenate([curve.sample.members.take(ranked.unit) for curve, ranked in sides])
-    drawn = units.astype(np.uint32)
+        units = np.concatenate([c.sample.members.astype(np.uint32).take(r.unit) for c, r in sides])
+    drawn = units.astype(np.uint32, copy=False)
     given = [ranked.weight for _, ranked in sides if ranked.weight is not None]
     weights = np.concatenate(given) if given else np.empty(0)
     # Equal weights become exactly 1, so single precision counts them without rounding.

@@ -61,10 +61,11 @@ class Sample:
         rows: Ints | None = None,
     ) -> "Sample":
         """Take `rows` (by default all) of a dataset. Without patients, each row is one."""
-        rows = np.arange(truth.size, dtype=np.int32) if rows is None else rows
+        outcome = truth if rows is None else truth[rows]
+        rows = np.arange(truth.size) if rows is None else rows.astype(np.intp, copy=False)
         unit: Ints
         if patient is None:
-            members, unit = rows, np.arange(rows.size, dtype=np.int32)
+            members, unit = rows, np.arange(rows.size)
         else:
             members, unit = validation.dense_codes(patient[rows])
 
@@ -73,7 +74,6 @@ class Sample:
             own = rows[places]
             return Side(own, unit[places], None if weight is None else weight[own], members.size)
 
-        outcome = truth[rows]
         return cls(side(outcome), side(~outcome), members)
 
     @classmethod

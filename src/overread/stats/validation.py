@@ -58,17 +58,17 @@ def patient_codes(patient: ArrayLike | None, cases: int) -> Ints | None:
     if unknown or (ids != ids).any():
         raise InputError("`patient` is missing for some cases. Give each of them an id of its own.")
     codes = np.unique(ids.astype(str) if ids.dtype.kind == "O" else ids, return_inverse=True)[1]
-    return codes.astype(np.int32)
+    return codes
 
 
 def dense_codes(codes: Ints) -> tuple[Ints, Ints]:
     """Give the distinct codes, and each entry's position among them."""
     if not codes.size or codes.max() > 16 * codes.size:
         distinct, position = np.unique(codes, return_inverse=True)
-        return distinct.astype(np.int32), position.astype(np.int32)
+        return distinct, position
     present = np.zeros(int(codes.max()) + 1, dtype=np.bool_)
     present[codes] = True
-    return np.flatnonzero(present).astype(np.int32), present.cumsum(dtype=np.int32)[codes] - 1
+    return np.flatnonzero(present), (present.cumsum() - 1).take(codes)
 
 
 def weights(weight: ArrayLike | None, cases: int) -> Floats | None:
