@@ -47,13 +47,23 @@ LEADERBOARD = schema_of(
 CHECKS = schema_of(("code status dataset model finding message", pl.String))
 
 
+def _from_rows(rows: list[Mapping[str, Any]], name: str, kind: pl.DataType) -> pl.Series:
+    empty = "all" if name == "subgroup" else None
+    values = (row.get(name) for row in rows)
+    cleaned = [
+        empty if value is None or value == "" or value != value else value for value in values
+    ]
+    return pl.Series(name, cleaned, kind, strict=False)
+
+
 def conform(schema: pl.Schema, rows: Rows = ()) -> pl.DataFrame:
     """Give `rows` exactly the columns of `schema`.
 
     Absent columns, NaN and empty text become null, and a null `subgroup` becomes `all`.
     """
     if not isinstance(rows, pl.DataFrame):
-        rows = pl.DataFrame(list(rows), schema=schema, strict=False)
+        listed = list(rows)
+        return pl.DataFrame([_from_rows(listed, *item) for item in schema.items()])
     if rows.is_empty():
         return pl.DataFrame(schema=schema)
 

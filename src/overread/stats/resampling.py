@@ -1,5 +1,6 @@
 """Resampling whole patients. The same seed and patient count always give the same resamples."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,15 @@ from overread.stats.kernels import LANES
 from overread.threads import thread_map
 
 MOST_RESAMPLES = 100_000
+_CACHE_LINE = 64
+
+
+def _aligned(kind: type[np.generic], *shape: int) -> Array:
+    """Give an empty array that starts on a cache line, so that no row of lanes straddles more."""
+    size = math.prod(shape) * np.dtype(kind).itemsize
+    room = np.empty(size + _CACHE_LINE, dtype=np.uint8)
+    start = -room.__array_interface__["data"][0] % _CACHE_LINE
+    return room[start : start + size].view(kind).reshape(shape)
 
 
 @dataclass(frozen=True)
@@ -36,7 +46,7 @@ class Resampler:
         Each block has its own random stream, so threads change nothing.
         """
         start = np.random.SeedSequence((self.seed, self.stream, block)).generate_state(1, np.uint64)
-        counts = np.empty((self.patients + 1, LANES), dtype=np.uint8)
+        counts = _aligned(np.uint8, self.patients + 1, LANES)
         counts[-1] = 0
         words = np.empty(LANES // 4, dtype=np.uint64)
         kernels.draw(counts, start[0], words, words.view(np.uint16), np.zeros(LANES, np.int32))
@@ -106,8 +116,9 @@ def resample_curves(
     longest = max(map(len, tables)) if rules else 1
 
     def work(counts: Array) -> tuple[Array, Array]:
-        scratch = np.empty(kernels.RUN_SIZE, np.float32), np.empty(LANES, np.uint8)
-        trail = np.zeros((longest, 2, LANES), dtype=np.float32)
+        scratch = _aligned(np.float32, kernels.RUN_SIZE), _aligned(np.uint8, LANES)
+        trail = _aligned(np.float32, longest, 2, LANES)
+        trail[0] = 0
         sums = np.zeros((len(curves), 4 * LANES))
         points = np.zeros((len(curves), len(rules), 3, LANES), dtype=np.float32)
         kernels.walk_all((counts, drawn, weights), *plan, aims, *scratch, trail, sums, points)
