@@ -40,21 +40,23 @@ def _verdicts(code: str, checks: pl.DataFrame) -> Iterator[Block]:
         if len(lines) > _MOST_LINES:
             lines[_MOST_LINES - 1 :] = [f"And {len(lines) - _MOST_LINES + 1} more, under Checks."]
         if lines:
-            yield Notice(tone, status.capitalize(), code, "\n".join(lines))
+            yield Notice(tone, status.capitalize(), formats.sentence_case(code), "\n".join(lines))
 
 
-def _forest(rows: pl.DataFrame, label: str, metric: str, **more: object) -> charts.Spec:
+def _forest(
+    rows: pl.DataFrame, label: str, metric: str, reference: float | None = None
+) -> charts.Spec:
     rows = formats.with_shown(rows, metric=metric)
     several = rows["finding"].n_unique() > 1
-    about: dict[str, object] = {"label": label, "text": "shown"}
-    if several:
-        about = {"label": "finding", "colour": label, "dodge": True}
     return charts.forest(
         rows.select("finding", label, "estimate", "low", "high", "shown"),
         title=formats.metric_name(metric),
         percent=metric == "accuracy",
-        **about,  # type: ignore[arg-type]
-        **more,  # type: ignore[arg-type]
+        label="finding" if several else label,
+        text=None if several else "shown",
+        colour=label if several else None,
+        dodge=several,
+        reference=reference,
     )
 
 
@@ -124,6 +126,8 @@ def _metadata(results: Results) -> Iterator[Block]:
     if rows["subgroup"].n_unique() > 1:
         strata = rows["subgroup"].unique(maintain_order=True)[:_MOST_ROWS].to_list()
         rows = rows.filter(pl.col("subgroup").is_in(strata))
+        names = [formats.subgroup_name(name) for name in rows["subgroup"]]
+        rows = rows.with_columns(subgroup=pl.Series(names))
         if rows["finding"].n_unique() > 1:
             cells = rows.select("finding", "subgroup", "estimate")
             spec = charts.heat_map(cells, x="subgroup", y="finding", value="estimate")
