@@ -1,16 +1,18 @@
 """False alarms and detection, by simulation. The long runs print what docs/monitoring.md quotes."""
 
 from datetime import date
+from itertools import product
 
 import numpy as np
 import polars as pl
 import pytest
 
 from overread import monitor
-from overread.monitoring.charts import Policy, draw, watch
+from overread.monitoring.charts import Chart, Policy, draw, watch
 from overread.monitoring.labels import labelled
 from overread.monitoring.log import Finding, Log, in_order
 from overread.monitoring.periods import cut
+from overread.stats import tallies
 from overread.stats.tallies import Timeline
 from overread.tables.cohort import UNKNOWN, Grouping
 
@@ -88,6 +90,41 @@ def test_unchanged_years_stay_within_the_budget(simulated, design, years):
     alarms = [w.chart.measure.metric for run in runs for w in run for _ in w.episodes]
     print(f"{design}: {len(alarms)} false alarms in {years} years", np.unique_counts(alarms))
     assert len(alarms) <= BUDGET_A_YEAR * years
+
+
+@pytest.mark.slow
+def test_a_large_log_of_flags_stays_within_the_budget():
+    """Draw each week's count of each kind of exam, which is far quicker than drawing the exams."""
+    calendar = cut(date(2024, 1, 1), date(2025, 6, 29), "week", date(2024, 6, 30))
+    kinds = list(product((0, 1), (0, 1, np.nan), (0, 1, 2)))
+    truth, flag, scanner = np.tile(kinds, (len(calendar), 1)).T
+    alerts = np.where(truth, 0.9, 0.05)
+    share = np.where(np.isnan(flag), 0.01, 0.99 * np.where(flag, alerts, 1 - alerts))
+    share *= np.where(truth, 0.1, 0.9) * np.where(scanner, 0.25, 0.5)
+    log = Log(
+        calendar,
+        Timeline(np.repeat(np.arange(len(calendar)), len(kinds)), len(calendar), 26),
+        (Finding(None, flag=flag, truth=truth.astype(np.int8)),),
+        groups={"scanner": Grouping(("A", "B", "C"), scanner.astype(np.int32))},
+    )
+    drawn = draw(log, [labelled(log, *log.findings)], {}, Policy())
+    samples = [(chart.measure, chart.measure.sample()) for chart in drawn]
+
+    def chart(measure, sample, counts):
+        # Weights of root n give the squared sums of n exams, and weights of n the plain ones.
+        sums = tallies.tally(sample.timeline, sample.value, np.sqrt(counts[sample.rows]))
+        sums[:2] = tallies.tally(sample.timeline, sample.value, counts[sample.rows])[:2]
+        sums[[tallies.PATIENTS, tallies.EXAMS]] = sums[tallies.WEIGHTS_SQUARED]
+        reference = tallies.learn_reference(sample.timeline, sample.value, None, sums)
+        return Chart(measure, sums, reference, reference.size / 26)
+
+    rng, alarms = np.random.default_rng(0), 0
+    for _ in range(1000):
+        counts = rng.poisson(20_000 * share)
+        run = watch(log, [chart(*pair, counts) for pair in samples], Policy())
+        alarms += sum(len(w.episodes) for w in run)
+    print(f"20,000 flags a week: {alarms} false alarms in 1000 years")
+    assert alarms <= BUDGET_A_YEAR * 1000
 
 
 def weeks_to_alarm(run, metric):

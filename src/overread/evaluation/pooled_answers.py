@@ -48,7 +48,7 @@ def summary(pooled: pl.DataFrame, sites: int, terms: Mapping[str, Term]) -> Iter
             sentence += f" The next site can expect {low} to {high}."
         yield sentence
     if rows.height > _MOST_TOLD:
-        yield f"{formats.plural(rows.height - _MOST_TOLD, 'more such figure')} in the report."
+        yield f"The tables give {formats.plural(rows.height - _MOST_TOLD, 'more such figure')}."
     if sites == 2:
         yield "Two sites cannot show how much sites vary, so nothing is predicted for a third."
     elif sites < _FEW_SITES:

@@ -144,10 +144,13 @@ def _reach(log: Log, watches: Sequence[Watch]) -> Iterator[str]:
     watch = next(
         (w for w in watches if w.chart.measure.metric in ("sensitivity", "alert_rate")), watch
     )
-    chart, reaches = watch.chart, []
+    chart, reaches, smallest = watch.chart, [], math.inf
     for periods in (calendar.periods_in(1 / 12), calendar.periods_in(1 / 4)):
         level = cusum.noticeable(chart.reference, periods * chart.pace, watch.rule)
-        if not math.isnan(level):
+        # With many exams, waiting longer shows little more.
+        change = abs(level - chart.reference.mean)
+        if change < 0.9 * smallest:
+            smallest = change
             reaches.append(f"to {shown(chart, level)} within {plural(periods, calendar.every)}")
     title, usual = _lowered(chart.measure.title), shown(chart, chart.reference.mean)
     if reaches:

@@ -118,17 +118,16 @@ def _marks(results: Results) -> pl.DataFrame:
 
 
 def _time(field: str) -> Spec:
-    scale = {"type": "utc"}
-    axis = {"grid": False, "tickCount": 6}
+    # One source for the axis, since a layer without rows has no extent to give.
+    scale = {"type": "utc", "domain": {"expr": "[toDate(span[0]), toDate(span[1])]"}}
+    axis = {"grid": False, "tickCount": 4, "format": "%-d %b %y", "labelOverlap": True}
     return {"field": field, "type": "temporal", "title": None, "scale": scale, "axis": axis}
 
 
-def _whole_span(results: Results) -> Spec:
-    """An unseen layer that gives every chart the same time axis."""
+def _whole_span(results: Results) -> list[Spec]:
+    """Give every chart the same time axis."""
     periods = results.tables["periods"]
-    ends = [{"start": periods["start"][0]}, {"start": periods["end"][-1]}]
-    mark = {"type": "rule", "opacity": 0, "aria": False}
-    return {"data": {"values": ends}, "mark": mark, "encoding": {"x": _time("start")}}
+    return [{"name": "span", "value": [periods["start"][0], periods["end"][-1]]}]
 
 
 def _measure_spec(results: Results, *, percent: bool, width: int) -> Spec:
@@ -167,8 +166,8 @@ def _measure_spec(results: Results, *, percent: bool, width: int) -> Spec:
                 "encoding": by,
             }
             for name, mark, by in layers
-        ]
-        + [_whole_span(results)],
+        ],
+        "params": _whole_span(results),
     }
 
 
@@ -201,9 +200,8 @@ def _cusum_spec(results: Results, width: int) -> Spec:
         },
         {"mark": label, "encoding": {"y": bar}},
         {"mark": {"type": "line"}, "encoding": line},
-        _whole_span(results),
     ]
-    return {"width": width, "height": 170, "layer": layers}
+    return {"width": width, "height": 170, "layer": layers, "params": _whole_span(results)}
 
 
 def _main_charts(results: Results) -> Iterator[Block]:

@@ -44,7 +44,8 @@ def sections(results: Results) -> list[Section]:
 
 def _described(pooled: pl.DataFrame, terms: Mapping[str, Term]) -> pl.DataFrame:
     """Add the names and figures as a reader sees them."""
-    rows = []
+    findings = pooled["finding"].drop_nulls().unique()
+    rows, whole = [], findings.item() if len(findings) == 1 else "all"
     for row in pooled.iter_rows(named=True):
         style, measure = formats.style_of(row["metric"]), formats.metric_name(row["metric"], terms)
         if row["operating_point"]:
@@ -56,8 +57,10 @@ def _described(pooled: pl.DataFrame, terms: Mapping[str, Term]) -> pl.DataFrame:
         rows.append(
             {
                 "Model": row["model"] or pair or "all",
-                "Finding": row["finding"] or "all",
-                "Subgroup": pair if pair and row["model"] else row["subgroup"],
+                "Finding": row["finding"] or whole,
+                "Subgroup": pair
+                if pair and row["model"]
+                else formats.subgroup_name(row["subgroup"]),
                 "Measure": measure,
                 "Average": formats.interval(row["estimate"], row["low"], row["high"], style),
                 "Next site": ahead if row["sites"] > 2 else formats.EMPTY,
@@ -72,7 +75,9 @@ def _table(pooled: pl.DataFrame, name: str, title: str) -> Block:
         *_MENUS, "Average", "Next site", "I²", Sites=pl.col("sites").cast(pl.String)
     )
     if pooled["p_adjusted"].is_not_null().any():
-        shown = shown.with_columns(pl.Series("Holm p", map(formats.p_value, pooled["p_adjusted"])))
+        shown = shown.with_columns(
+            pl.Series("Corrected p", map(formats.p_value, pooled["p_adjusted"]))
+        )
     menus = [menu for menu in _MENUS[:-1] if shown[menu].n_unique() > 1]
     shown = shown.drop(set(_MENUS[:-1]) - {*menus, "Model"})
     if shown.height <= 40 or not menus:
