@@ -75,13 +75,22 @@ def test_a_killed_run_resumes_to_the_same_table(cli, start, expected):
     assert len(Path("calls").read_text().split()) <= COUNT - 32
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_table(need, start, expected):
+@pytest.fixture
+def cluster(need, start):
+    """Start a scheduler and two workers; give its address, its process and theirs."""
     need("distributed")
     local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
-    start("dask", "scheduler", "--port", 0, "--scheduler-file", "scheduler.json", *local)
+    scheduler = start(
+        "dask", "scheduler", "--port", 0, "--scheduler-file", "scheduler.json", *local
+    )
     wait_for(lambda: Path("scheduler.json").exists() and "}" in Path("scheduler.json").read_text())
     address = json.loads(Path("scheduler.json").read_text())["address"]
     pair = [start("dask", "worker", address, "--nthreads", 1, "--no-nanny", *local) for _ in "ab"]
+    return address, scheduler, pair
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_table(start, expected, cluster):
+    address, _, pair = cluster
     run = start("overread", "predict", "m.py:f", "images", "--out", "p.csv", "--scheduler", address)
 
     def stalled():
@@ -95,6 +104,19 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_table(need, start, expect
     assert run.wait(180) == 4
     assert Path("p.csv").read_bytes() == expected
     assert set(Path("calls").read_text().split()) == {str(worker.pid) for worker in pair}
+
+
+@pytest.mark.slow
+def test_a_run_that_loses_its_scheduler_stops_and_resumes_locally(cli, start, expected, cluster):
+    address, scheduler, _ = cluster
+    line = ("predict", "m.py:f", "images", "--out", "p.csv")
+    run = start("overread", *line, "--scheduler", address)
+    wait_for(lambda: any(Path().glob("stalled-*")))
+    scheduler.kill()
+    assert run.wait(120) == 2
+    Path("gate").unlink()
+    assert cli(*line).status == 4
+    assert Path("p.csv").read_bytes() == expected
 
 
 def test_an_absent_scheduler_is_named(need, cli, expected, monkeypatch):

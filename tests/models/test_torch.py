@@ -64,6 +64,13 @@ def test_a_conversion_that_disagrees_is_not_used(check, resnet, monkeypatch):
     assert not conversions()
 
 
+def test_the_path_for_a_gpu_pads_batches_and_drops_the_padding(check, resnet, monkeypatch):
+    # PyTorch takes this name for the processor; to the runner it is another device.
+    monkeypatch.setattr(networks, "torch_device", lambda _: "cpu:0")
+    check(*resnet, channels=1)
+    assert not conversions()
+
+
 def test_timm_from_a_repository_folder(check, need):
     network = need("timm").create_model("test_resnet", num_classes=3).eval()
     need("timm.models._hub").save_for_hf(network, "repository", safe_serialization=True)
