@@ -66,11 +66,11 @@ def analyse(
     }
     listed = {name: list(found) for name, found in rows.items()}
     tables = {name: conform(_TABLES[name], found) for name, found in listed.items() if found}
-    flow = aligned.flow.select(pl.lit(None, pl.String).alias("dataset"), pl.all())
+    flow = pl.DataFrame([pl.Series("dataset", [None] * len(aligned.flow), _TEXT), *aligned.flow])
     tests = tables.get("non_inferiority", _TABLES["non_inferiority"].to_frame())
     by_consensus = any(question.truth is None for question in questions)
     found = chain(
-        checks.of_accuracy(metrics),
+        checks.of_accuracy(metrics) if questions else (),
         *map(checks.of_question, questions, compared),
         checks.of_ratings(ratings),
         aligned.checks,

@@ -11,6 +11,7 @@ from overread.reporting.formats import Style, interval, listed, number, percent,
 from overread.stats.consensus import Rule
 
 _MOST_SENTENCES = 12
+_SCORED = ["auroc", "sensitivity", "specificity"]
 _NAMES = {"auroc": "AUROC", MATCHED: "specificity at the readers' sensitivity"}
 _VERDICTS = {
     "superior": "is better than the average reader",
@@ -40,9 +41,11 @@ def _few(sentences: list[str]) -> list[str]:
 
 
 def _agreement(metrics: pl.DataFrame) -> Iterator[str]:
-    overall = metrics.filter(pl.col("model").is_null())
-    for (finding,), rows in overall.group_by("finding", maintain_order=True):
-        found = rows.rows_by_key("metric", named=True, unique=True)
+    overall: dict[str | None, dict[str, Row]] = {}
+    for index in metrics["model"].is_null().to_numpy().nonzero()[0].tolist():
+        row = metrics.row(index, named=True)
+        overall.setdefault(row["finding"], {})[row["metric"]] = row
+    for finding, found in overall.items():
         kappa, alpha = found["fleiss_kappa"], found["krippendorff_alpha"]
         if kappa["estimate"] is None:
             yield f"{_about(finding)}Agreement cannot be measured: {kappa['note']}."
@@ -61,7 +64,9 @@ def _agreement(metrics: pl.DataFrame) -> Iterator[str]:
 
 
 def _accuracy(metrics: pl.DataFrame, readers: tuple[str, ...]) -> Iterator[str]:
-    scored = metrics.filter(pl.col("metric").is_in(["auroc", "sensitivity", "specificity"]))
+    if set(_SCORED).isdisjoint(metrics["metric"].to_list()):
+        return
+    scored = metrics.filter(pl.col("metric").is_in(_SCORED))
     for (finding,), rows in scored.group_by("finding", maintain_order=True):
         rows = rows.drop_nulls("estimate")
         mean = rows.filter(model=READERS).rows_by_key("metric", named=True, unique=True)
@@ -79,9 +84,12 @@ def _accuracy(metrics: pl.DataFrame, readers: tuple[str, ...]) -> Iterator[str]:
 
 
 def _verdicts(tests: pl.DataFrame) -> Iterator[str]:
-    for _, rows in tests.group_by("finding", "model", maintain_order=True):
+    grouped: dict[tuple[str | None, str], list[Row]] = {}
+    for row in tests.rows(named=True):
+        grouped.setdefault((row["finding"], row["model"]), []).append(row)
+    for rows in grouped.values():
         parts = []
-        for row in rows.iter_rows(named=True):
+        for row in rows:
             style: Style = number if row["metric"] == "auroc" else percent
             parts.append(
                 f"{_NAMES.get(row['metric'], row['metric'])} {style(row['model_value'])} against "
@@ -116,7 +124,8 @@ def methods(tests: pl.DataFrame, settings: Settings, unit: str, by_consensus: bo
     level = settings.confidence_level
     said = [
         "Agreement was measured by Fleiss' kappa, Krippendorff's alpha and pairwise Cohen's kappa, "
-        f"with {settings.kappa_weights} kappa for ordered ratings. Unread cases were treated as missing.",
+        f"with {settings.kappa_weights} kappa for ordered ratings. "
+        "Unread cases were treated as missing.",
         f"Intervals are {100 * level:g}% and take the {unit} as the independent unit.",
     ]
     if by_consensus:

@@ -21,9 +21,11 @@ _TELLING = 50
 def of_ratings(ratings: Ratings) -> Iterator[Check]:
     """Look for readers who gave one answer throughout or may be models, and for repeats."""
     for name, panel in ratings.panels.items():
-        finding, codes = shown_finding(name), np.ma.masked_less(panel.codes, 0)
-        constant = (codes.min(axis=0) == codes.max(axis=0)) & (codes.count(axis=0) >= _TELLING)
-        for reader in np.array(ratings.readers)[constant.filled(False)].tolist():
+        finding = shown_finding(name)
+        for reader, codes in zip(ratings.readers, panel.codes.T, strict=True):
+            given = codes[codes >= 0]
+            if len(given) < _TELLING or given.min() < given.max():
+                continue
             message = (
                 f"{reader} gave every case the same rating{f' for {finding}' * bool(finding)}."
             )

@@ -1,7 +1,7 @@
 """Reading ratings: a study's database, or a table that is wide or long and may have gaps."""
 
 import os
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,8 +18,9 @@ from overread.rating.scale import ONE_QUESTION, Scale
 from overread.reader_study.columns import REPEAT_RATING, Asked, Columns, find_columns
 from overread.reader_study.scales import Coded, code_ratings
 from overread.stats.validation import dense_codes
+from overread.tables.cells import as_text
 from overread.tables.grouping import categories
-from overread.tables.identifiers import keyed, sorted_codes
+from overread.tables.identifiers import keyed
 from overread.tables.names import ANY_USUAL, key, listed
 from overread.tables.reading import Source, Table, read_table
 
@@ -73,17 +74,34 @@ def _index(table: Table, column: str | None, limit: int, what: str) -> tuple[lis
     """Name a column's values, and give each row's place among them."""
     if column is None:
         return [ONE_QUESTION], np.zeros(len(table), np.int32)
-    text = table.text(column)
-    table.refuse(column, text.is_null(), f"where the {what} should be named.")
-    if text.n_unique() > limit:
+    raw = table.frame[table.column(column)]
+    names = as_text(raw.unique())
+    if names.has_nulls():
+        table.refuse(column, table.text(column).is_null(), f"where the {what} should be named.")
+    if len(names) > limit and names.n_unique() > limit:
         raise InputError(f"{table.name} has over {limit} different values of {what} in {column!r}.")
-    return categories(text)
+    return categories(raw)
+
+
+def _case_keys(table: Table, ids: list[str]) -> pl.Series:
+    table.refuse(ids[0], table.text(ids[0]).is_null(), "where the case should be named.")
+    return keyed(table, ids).keys
+
+
+def _ranks(values: pl.Series) -> Ints:
+    return values.rank("dense").to_numpy().astype(np.int64) - 1
 
 
 def _case_index(table: Table, columns: Columns) -> Ints:
-    first = columns.case[0]
-    table.refuse(first, table.text(first).is_null(), "where the case should be named.")
-    return sorted_codes(keyed(table, columns.case).keys).astype(np.int64)
+    """Number the cases in the order of their keys."""
+    raw = table.frame[columns.case[0]]
+    if len(columns.case) == 1 and raw.dtype == pl.String and not raw.has_nulls():
+        # A long table repeats each id, which needs tidying only once.
+        spelling = _ranks(raw)
+        with suppress(InputError):  # Raised again below, where it can count all the rows.
+            keys = _case_keys(table.take(_first_rows(spelling)), columns.case)
+            return _ranks(keys)[spelling]
+    return _ranks(_case_keys(table, columns.case))
 
 
 def _first_rows(group: Ints) -> Ints:
@@ -103,9 +121,9 @@ def _turns(table: Table, columns: Columns, slot: Ints, coded: Coded) -> tuple[In
         )
         turn = ranked.to_series().to_numpy()
     place = slot * (int(turn.max()) + 1) + turn
-    if pl.Series(place).n_unique() == len(place):
+    distinct, group = dense_codes(place)
+    if len(distinct) == len(place):
         return turn, np.zeros(len(place), bool)
-    group = dense_codes(place)[1]
     original = _first_rows(group)[group]
     if (differs := (coded.codes != coded.codes[:, original]).any(axis=0)).any():
         row = int(differs.argmax())
@@ -169,8 +187,9 @@ def read_ratings(
     given = coded.codes[: len(columns.ratings)]
     grid = np.full((shape[0], 2, *shape[2:]), -1, np.int32)
     used = (turn < 2) & ~copied
-    at = tuple(x[..., used] if x.ndim == 1 else x for x in (finding, turn, case, reader))
-    grid[at] = given[:, used]
+    rows = slice(None) if used.all() else used
+    at = tuple(x[rows] if x.ndim == 1 else x for x in (finding, turn, case, reader))
+    grid[at] = kept = given[:, rows]
     if again:
         grid[finding, 1, case, reader] = coded.codes[-1]
 
@@ -178,8 +197,8 @@ def read_ratings(
         "read": given.size,
         "exact copy of another row": int(copied.sum()) * len(given),
         "third or later read": int((~used & ~copied).sum()) * len(given),
-        "not rated": int((given[:, used] < 0).sum()),
-        "used": int((given[:, used] >= 0).sum()),
+        "not rated": int(np.count_nonzero(kept < 0)),
+        "used": int(np.count_nonzero(kept >= 0)),
     }
     panels = {
         name: Panel(coded.options, coded.kind, coded.levels, *grid[index])

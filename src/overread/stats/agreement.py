@@ -75,7 +75,8 @@ def _case_means(codes: Ints, places: Floats, power: int, chance: Floats) -> tupl
 class _Terms:
     """Each case's observed and chance disagreement, with its weight in each (summing to 1).
 
-    `rarest` is the chance disagreement of the most unusual rating that anyone gave.
+    `rarest` is the chance disagreement of the most unusual rating that anyone gave. Where
+    `copies` is given, an entry stands for that many like cases and has their total weight.
     """
 
     observed: Floats
@@ -83,6 +84,7 @@ class _Terms:
     expected: Floats
     expected_weight: Floats
     rarest: float
+    copies: Ints | None = None
 
 
 def _dot(a: Floats, b: Floats) -> float:
@@ -116,7 +118,7 @@ def _coefficient(
     sample size that reproduces the ratio's standard error (Korn and Graubard 1998).
     """
     paired = terms.observed_weight > 0
-    cases = units = int(np.count_nonzero(paired))
+    cases = units = int(np.count_nonzero(paired) if terms.copies is None else terms.copies.sum())
     observed = _dot(terms.observed, terms.observed_weight)
     expected = _dot(terms.expected, terms.expected_weight)
     if expected < 1e-14:
@@ -130,7 +132,8 @@ def _coefficient(
     value = 1 - shrink * ratio
     if units < 2:
         return Estimate(value, method=method, n=cases, patients=units, note="only one patient")
-    variance = _dot(influence, influence) * units / (units - 1)
+    each = influence if terms.copies is None else influence / terms.copies
+    variance = _dot(influence, each) * units / (units - 1)
     # With a rare category the sample may hold no case on which all readers chose it, and then
     # shows almost no variance. The upper limit allows for the pull of one such case.
     unseen = ((2 * ratio * terms.rarest - observed) / units) ** 2
@@ -268,14 +271,22 @@ def cohen_kappa(
         return Estimate(math.nan, method=method, n=0, note=_NO_PAIRS)
     if cases < len(both):
         a, b, patient = a[both], b[both], None if patient is None else np.asarray(patient)[both]
-    a, b = a.astype(np.intp), b.astype(np.intp)
-    sampled = validation.weights(weight, len(both))
-    share = np.full(cases, 1 / cases) if sampled is None else sampled[both] / sampled[both].sum()
+    sampled, copies = validation.weights(weight, len(both)), None
+    if sampled is None and patient is None and len(places) ** 2 < min(cases, 2**31):
+        # Independent cases with the same two ratings are alike, so their table is enough.
+        table = np.bincount(a * len(places) + b)
+        cells = np.flatnonzero(table)
+        (a, b), copies = np.divmod(cells, len(places)), table[cells]
+        share = copies / cases
+    else:
+        a, b = a.astype(np.intp), b.astype(np.intp)
+        mass = np.ones(cases) if sampled is None else sampled[both]
+        share = mass / mass.sum()
     shares_a, shares_b = (np.bincount(x, share, len(places)) for x in (a, b))
     from_a, from_b = (_distance_from(x / x.sum(), places, power) / 2 for x in (shares_a, shares_b))
     observed = np.abs(places[a] - places[b]) ** power if power else (a != b).astype(np.float64)
     rarest = float((from_a + from_b)[shares_a + shares_b > 0].max())
-    terms = _Terms(observed, share, from_b[a] + from_a[b], share, rarest)
+    terms = _Terms(observed, share, from_b[a] + from_a[b], share, rarest, copies)
     return _coefficient(terms, patient, confidence_level, method)
 
 

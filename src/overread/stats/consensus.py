@@ -29,6 +29,41 @@ def votes(codes: Array, categories: int) -> Ints:
 
 
 @njit(cache=True, nogil=True)
+def _count_out(codes: Ints, categories: int, unanimous: bool, without: Ints) -> Ints:
+    """Give a row of agreed codes for each reader in `without`, left out in turn; -1 is nobody."""
+    agreed = np.empty((len(without), codes.shape[0]), np.int64)
+    counts = np.zeros(categories + 1, np.int64)  # Gaps, being -1, fall in the last place.
+    for case in range(codes.shape[0]):
+        for reader in range(codes.shape[1]):
+            counts[codes[case, reader]] += 1
+        reads = codes.shape[1] - counts[-1]
+        # With one vote gone, only the two commonest codes can hold a majority.
+        first, second, most, next_most = OPEN, OPEN, 0, 0
+        for reader in range(codes.shape[1]):
+            code = codes[case, reader]
+            count = counts[code] * (code >= 0)
+            counts[code] = 0
+            if count > most:
+                first, second, most, next_most = code, first, count, most
+            elif count > next_most:
+                second, next_most = code, count
+        for row in range(len(without)):
+            own = codes[case, without[row]] if without[row] >= 0 else OPEN
+            left = reads - (own >= 0)
+            needed = max(left, 1) if unanimous else left // 2 + 1
+            runner_up = second if next_most - (own == second) >= needed else OPEN
+            agreed[row, case] = first if most - (own == first) >= needed else runner_up
+    return agreed
+
+
+def _by_votes(codes: Array, categories: int, rule: Rule, without: Ints) -> Ints:
+    codes = np.ascontiguousarray(codes, np.int32)
+    if codes.min(initial=0) < -1 or codes.max(initial=-1) >= categories:
+        raise ValueError(f"Ratings must have codes from -1 to {categories - 1}.")
+    return _count_out(codes, categories, rule == "unanimity", without)
+
+
+@njit(cache=True, nogil=True)
 def _tally(codes: Ints, copies: Floats, belief: Floats) -> Floats:
     """Count, by reader, rating given and true class, the cases that the beliefs imply."""
     classes = belief.shape[1]
@@ -106,11 +141,9 @@ def consensus(codes: Array, categories: int, rule: Rule = "majority") -> Ints:
     >>> consensus([[0, 0, 1], [0, 1, -1]], 2).tolist()
     [0, -1]
     """
-    counts = votes(codes, categories)
-    reads, most = counts.sum(axis=1), counts.max(axis=1)
     if rule != "dawid-skene":
-        agreed = 2 * most > reads if rule == "majority" else (most == reads) & (reads > 0)
-        return np.where(agreed, counts.argmax(axis=1), OPEN)
+        return _by_votes(codes, categories, rule, np.array([-1])).ravel()
+    reads = (np.asarray(codes) >= 0).sum(axis=1)
     if reads.max(initial=0) < 3:
         return consensus(codes, categories, "unanimity")
     probability = np.nan_to_num(dawid_skene(codes, categories))
@@ -120,5 +153,7 @@ def consensus(codes: Array, categories: int, rule: Rule = "majority") -> Ints:
 
 def consensus_of_others(codes: Array, categories: int, rule: Rule = "majority") -> Ints:
     """Give, in each reader's column, the consensus reached without that reader."""
-    readers = range(np.shape(codes)[1])
+    readers = np.arange(np.shape(codes)[1])
+    if rule != "dawid-skene":
+        return _by_votes(codes, categories, rule, readers).T
     return np.column_stack([consensus(np.delete(codes, r, 1), categories, rule) for r in readers])
