@@ -84,7 +84,7 @@ def serve(tmp_path):
 def exported(tmp_path):
     def rows(name="ratings.csv"):
         overread.rate(db=tmp_path / "study.db", export=tmp_path / "export")
-        with (tmp_path / "export" / name).open(encoding="utf-8-sig", newline="") as file:
+        with (tmp_path / "export/private" / name).open(encoding="utf-8-sig", newline="") as file:
             return list(csv.DictReader(file))
 
     return rows

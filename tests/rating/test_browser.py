@@ -87,7 +87,7 @@ def test_three_raters_by_keyboard_and_the_export_feeds_evaluate(
 
     assert len(exported()) == 48
     predictions = manifest.with_columns(score=pl.Series(shades))
-    results = overread.evaluate(predictions, tmp_path / "export/consensus.csv")
+    results = overread.evaluate(predictions, tmp_path / "export/private/consensus.csv")
     auroc = results.metrics.filter(metric="auroc").row(0, named=True)
     assert (auroc["estimate"], auroc["n"], auroc["positives"]) == (1, 16, 8)
 

@@ -191,7 +191,7 @@ def test_the_consensus_serves_audit_as_a_list_of_labelled_images(
     study = serve(scans(40), scale="dark,bright", rater="ann", hidden_repeats=0)
     visit(study.links["ann"]).rate_all(lambda case: int(case >= 20))
     exported()
-    results = overread.audit(tmp_path / "export/consensus.csv", only=["shortcut-pixels"])
+    results = overread.audit(tmp_path / "export/private/consensus.csv", only=["shortcut-pixels"])
     assert results.checks.filter(code="shortcut-pixels")["status"][0] == "flagged"
 
 

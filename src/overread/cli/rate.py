@@ -59,7 +59,8 @@ def command(
         str | None, Option(metavar="ADDRESS", help="Start links with this, behind a TLS proxy.")
     ] = None,
     export: Annotated[
-        Path | None, Option(metavar="DIR", help="Write the ratings and consensus here, and stop.")
+        Path | None,
+        Option(metavar="DIR", help="Write the ratings and consensus in DIR/private, and stop."),
     ] = None,
 ) -> None:
     """Collect blind ratings of images in a browser."""
@@ -87,6 +88,7 @@ def command(
     )
     if isinstance(outcome, list):
         typer.echo("\n".join(f"Wrote {path}" for path in outcome))
+        typer.echo("Do not share these files: they hold file names, patient ids and raters' names.")
         return
     lines = [*outcome.notes, f"Organiser: {outcome.organiser}"]
     if outcome.links:

@@ -1,6 +1,7 @@
 """A study's ratings, consensus and history as tables. All three name files and patients."""
 
 import os
+import re
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -8,14 +9,22 @@ import numpy as np
 import polars as pl
 
 from overread.arrays import Array
+from overread.errors import InputError
 from overread.rating.collected import Collected, collected, query
 from overread.rating.database import Connection, Database
 from overread.rating.scale import ONE_QUESTION, Scale
-from overread.reporting.csv_files import csv_bytes, write_csv
+from overread.reporting.csv_files import csv_bytes
+from overread.reporting.folder import check_writable
+from overread.reporting.owned_files import replace_files
 from overread.stats.consensus import OPEN
 
 # Marks a table as made from readers' votes, so that `readers` never judges them against it.
 DECIDED_BY = "decided_by"
+_NOTICE = b"""Do not share this folder. Keep it where the images are kept.
+
+Its tables hold file names, patient ids, raters' names and their comments.
+For a report that can be passed on, run `overread readers` on the study's database.
+"""
 
 
 def named(codes: Array, options: tuple[str, ...]) -> pl.Series:
@@ -136,12 +145,20 @@ def _tables(database: Database, folder: Path | None) -> dict[str, pl.DataFrame]:
 
 
 def export(path: Path, folder: Path) -> list[Path]:
-    """Write the three tables into `folder`. The server may be running meanwhile."""
+    """Write the three tables into `folder`/private, all or none. The server may be running."""
+    private = folder / "private"
     with closing(Database(path)) as database:
-        tables = _tables(database, folder.resolve())
-    for name, frame in tables.items():
-        write_csv(frame, folder / name)
-    return [folder / name for name in tables]
+        tables = _tables(database, private.resolve())
+    files = {name: csv_bytes(frame) for name, frame in tables.items()}
+    try:
+        check_writable(private)
+        private.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # The list of files is kept inside private/, apart from that of any results in `folder`,
+        # so that neither an export nor a saved analysis can clear the other away.
+        replace_files(private, {**files, "DO-NOT-SHARE.txt": _NOTICE})
+    except InputError as error:
+        raise InputError(re.sub(r"(?<= )--out\b", "--export", str(error))) from None
+    return [private / name for name in tables]
 
 
 def download(database: Database, name: str) -> bytes:

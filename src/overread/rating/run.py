@@ -69,7 +69,8 @@ def rate(
     host, port, url
         Where to listen (port 0 takes a free one), and the address that a proxy offers instead.
     export
-        Serve nothing: write ratings.csv, consensus.csv and history.csv into this folder.
+        Serve nothing: write ratings.csv, consensus.csv and history.csv into `private/` in this
+        folder. They hold file names and patient ids.
 
     Returns
     -------
