@@ -145,6 +145,11 @@ def test_a_small_subgroup_is_withheld_everywhere():
     ]
     others = results.comparisons, results.leaderboard, results.tables["drops"]
     assert not any("ward=7" in table.write_csv() for table in others)
+    cover = results.metrics.filter(subgroup="ward=0")
+    assert cover["n"].null_count() == cover.height
+    assert cover.filter(metric="tp")["estimate"].to_list() == [None] * 4
+    assert cover.filter(metric="auroc")["estimate"].null_count() == 0
+    assert results.tables["characteristics"]["n"].to_list() == [400, None, 191, None]
     shown = overread.evaluate(frame, score="a", by="ward", min_patients=9).metrics
     assert shown.filter(subgroup="ward=7", metric="auroc")["n"].item() == 18
 

@@ -20,6 +20,7 @@ from overread.evaluation.leaders import leader_notes
 from overread.evaluation.methods import describe
 from overread.evaluation.rows import Block, stacked
 from overread.evaluation.settings import POOLED, Settings, is_comparator
+from overread.evaluation.small_cells import cover_small_cells
 from overread.evaluation.subgroups import characteristics
 from overread.evaluation.summary import summarise
 from overread.evaluation.transfer import frozen_thresholds, overlap_checks
@@ -143,6 +144,7 @@ def analyse(cohorts: Sequence[Cohort], settings: Settings, provenance: Provenanc
         contests = [c for part in parts for c in part.contests if c.dataset == dataset.name]
         parts += [analyse_classes(dataset, contests), _dataset_part(dataset, original)]
     frames = _frames(datasets, parts)
+    covers = cover_small_cells(frames, datasets)
     comparisons = frames["comparisons"] = adjusted(frames["comparisons"])
     if derived := {model for dataset in datasets for model in dataset.derived}:
         frames["adjustments"] = adjustments_table(frames["metrics"], comparisons, derived)
@@ -166,7 +168,7 @@ def analyse(cohorts: Sequence[Cohort], settings: Settings, provenance: Provenanc
         checks=checks_frame(_placed(check) if len(datasets) > 1 else check for check in checks),
         tables={name: one for name, one in frames.items() if name not in (*_STANDARD, *_PRIVATE)},
         details=describe(datasets, settings, frames) | details,
-        notes=_notes(datasets),
+        notes=(*_notes(datasets), *covers),
         provenance=provenance,
         private={f"{name}.csv": frames[name] for name in _PRIVATE if name in frames},
     )

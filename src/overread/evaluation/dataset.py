@@ -111,6 +111,11 @@ class Dataset:
         rows = self.subgroups[subgroup]
         return Sample.of(outcome, self.cohort.patient, self.cohort.weight, rows[usable[rows]])
 
+    def patients_of(self, subgroup: str) -> list[int]:
+        """Give the patient of each case of a subgroup."""
+        rows, patient = self.subgroups[subgroup], self.cohort.patient
+        return list(rows if patient is None else patient[rows])
+
     def withholds(self, subgroup: str, sample: Sample) -> bool:
         """Whether a subgroup has too few patients to appear in files that are passed on."""
         return subgroup != WHOLE and sample.members.size < max(self.settings.min_patients, 1)
