@@ -34,7 +34,7 @@ class ProcessOptions(Part):
     file: CardPath | None = None
     module: str | None = None
     function: str
-    arguments: dict[str, JsonValue] = Field({})
+    arguments: dict[str, JsonValue] = Field(default={})
     python: str | None = None
     clone: CardPath | None = None
     folder: str | None = None

@@ -52,7 +52,7 @@ class ZeroShotOptions(Part):
     architecture: str | None = None
     present: Sentences = ("{}",)
     absent: Sentences = ("no {}",)
-    prompts: dict[str, Prompts] = Field({})
+    prompts: dict[str, Prompts] = Field(default={})
     temperature: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
 
     @field_validator("present", "absent")

@@ -8,7 +8,7 @@ from __future__ import annotations
 from pathlib import Path
 
 import torch
-from tokenizers.implementations import BertWordPieceTokenizer
+from tokenizers.implementations.bert_wordpiece import BertWordPieceTokenizer
 from transformers import BertConfig, BertModel
 
 from overread.models.checkpoints import fill, read_tensors
@@ -27,7 +27,7 @@ class Bert:
         # Only some releases of transformers store the positions, which are 0, 1, 2 and so on.
         found = {name: tensor for name, tensor in wanted.items() if name.endswith("position_ids")}
         found.update({name: self.tensors.pop(name) for name in wanted if name in self.tensors})
-        fill(self.network.eval(), found, weights)
+        fill(self.network.train(False), found, weights)
 
     def ids(self, sentence: str) -> list[int]:
         """Tokenise a sentence between `[CLS]` and `[SEP]`."""

@@ -21,13 +21,13 @@ def catalogue(model: str | None = None) -> pl.DataFrame:
         `trained_on`, `findings`, `files` (each with where it comes from) and `notes`.
     """
     names = [model] if model else card_files.catalogue()
-    texts = dict.fromkeys(("name", "description", "backend", "source", "licence"), pl.String)
+    texts = dict.fromkeys(("name", "description", "backend", "source", "licence"), pl.String())
     lists = dict.fromkeys(("trained_on", "findings", "files", "notes"), pl.List(pl.String))
     rows = [
         {**dict(card), "findings": card.findings, "files": _files(card)}
         for card, _ in map(card_files.find_card, names)
     ]
-    schema = pl.Schema({**texts, **lists})
+    schema = pl.Schema([*texts.items(), *lists.items()])
     return pl.DataFrame({name: [row[name] for row in rows] for name in schema}, schema)
 
 

@@ -24,7 +24,7 @@ def clean(stored: Array, header: "Dataset") -> Array:
 
 def _display(stored: Array, header: "Dataset") -> Array:
     """Apply the file's tables, truncating to whole numbers wherever upstream does."""
-    from pydicom import pixels
+    from pydicom.pixels import processing as pixels
 
     values = pixels.apply_modality_lut(stored, header).astype(np.int64)
     if header.get("PresentationLUTShape") == "INVERSE":
