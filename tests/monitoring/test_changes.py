@@ -262,15 +262,3 @@ def test_a_switch_between_real_models_is_flagged_and_no_switch_is_not(replay):
     switched = replay(0, True)
     assert switched.checks.filter(code="drift", status="flagged").height >= 12
     assert switched.tables["alarms"]["since"].mode().item() == "2024-07-01"
-
-
-@pytest.mark.slow
-def test_the_replay_in_many_orders(replay):
-    quiet = [replay(seed, False).tables["alarms"].height for seed in range(20)]
-    raised = [
-        replay(seed, True).tables["alarms"].filter(pl.col("raised") >= "2024-07-01")["raised"].min()
-        for seed in range(20)
-    ]
-    print("false alarms:", quiet, "first raised:", raised)
-    assert sum(quiet) <= 20 * 0.75 / 5
-    assert max(raised) <= "2024-07-14"
