@@ -24,7 +24,7 @@ def test_a_renamed_resized_copy_is_found_shown_and_left_out_of_the_score(write, 
     scores = pl.DataFrame({"file": tested, "a": 0.9, "b": 0.1})
     results = overread.audit(write(images), predictions=scores, only=LEAKS)
     assert results.private["duplicates.csv"].row(0)[:2] == ("test/a/new.png", "train/a/0.png")
-    assert "test/a/new.png and train/a/0.png" in results.private["evidence.html"]
+    assert "train/a/0.png: altered" in results.private["evidence.html"]
     assert "1 of 10 tested images" in verdict(results, "duplicates")[1]
     assert figure(results, "model", "accuracy")["estimate"] == 0.1
     assert figure(results, "model", "accuracy", "leaked=no")["estimate"] == 0

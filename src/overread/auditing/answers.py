@@ -85,7 +85,8 @@ def join(audited: ImageSet, rows: int, predictions: Any, settings: Settings) -> 
         if predictions is not None or len(values) != 2 or options["positive"] is not None:
             raise
         # With no model, it makes no difference which of two classes is called positive.
-        cohort = read_cohort(None, table, **options | {"positive": values[1]})
+        options["positive"] = values[1]
+        cohort = read_cohort(None, table, **options)
     if len(cohort.models) > 1:
         raise InputError(
             f"The predictions hold several models: {listed(cohort.models)}. "

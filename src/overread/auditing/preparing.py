@@ -85,7 +85,7 @@ class Preparation:
         """Take the answers from the predictions, and from an unaltered table that has scores."""
         assert self.joined is not None
         guesses = self.joined.guesses(self.settings.threshold)
-        self.rows = with_roles(self.rows, pl.Series(guesses.given.any(axis=1)))
+        self.rows = with_roles(self.rows, pl.Series(guesses.given.sum(axis=1) > 0))
         translation, unaltered = (
             answers.by_labels(self.joined, self.settings),
             self.sets.get(UNALTERED),
@@ -190,8 +190,8 @@ class Preparation:
         if "failure" not in self.rows.columns:
             self.rows = self.rows.with_columns(failure=pl.lit(None, pl.String))
         everywhere = np.ones(self.rows.height, bool)
-        scored = pl.Series(guesses.given.any(axis=1) if guesses else everywhere)
-        known = pl.Series((labels.truth >= 0).any(axis=1) if self.joined else everywhere)
+        scored = pl.Series(guesses.given.sum(axis=1) > 0 if guesses else everywhere)
+        known = pl.Series((labels.truth >= 0).sum(axis=1) > 0 if self.joined else everywhere)
         used = (pl.col("set") == TRAINING) | (pl.col("set") == UNALTERED)
         reasons = {
             "could not be read": pl.col("error").is_not_null(),

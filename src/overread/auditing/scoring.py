@@ -83,7 +83,7 @@ class Target:
         where = {"dataset": self.study.dataset, "finding": self.finding, "operating_point": point}
         return {**where, "metric": self.metric, **more}
 
-    def number(self, value: float) -> str:
+    def number(self, value: float | None) -> str:
         return formats.style_of(self.metric)(value)
 
     def words(self, estimate: Estimate) -> str:

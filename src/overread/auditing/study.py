@@ -46,7 +46,8 @@ class Guesses:
     @property
     def given(self) -> Bools:
         """Mark the answers that are there."""
-        return np.asarray(~np.isnan(self.decisions if self.scores is None else self.scores))
+        answers = self.decisions if self.scores is None else self.scores
+        return np.asarray(~np.isnan(np.asarray(answers)))
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,8 @@ class Study:
 
     def check(self, code: str, status: Status, message: str, finding: str | None = None) -> Check:
         """Make a check about this dataset and model."""
-        return Check(code, status, message, self.dataset, self.model and self.model.name, finding)
+        model = self.model.name if self.model else None
+        return Check(code, status, message, self.dataset, model, finding)
 
     def skipped(self, code: str, reason: str) -> "Findings":
         """Say that a check could not run."""

@@ -54,7 +54,8 @@ def _matches(fingerprints: Array, distinct: Ints) -> pl.DataFrame:
     coarse, fine = fingerprints["coarse"][distinct], [fingerprints["fine"][at] for at in distinct]
     vectors = describe(coarse)
     indexes = (Index(vectors.spectra), _BY_SPECTRUM), (Index(vectors.layouts), _BY_LAYOUT)
-    searching = group = np.arange(len(distinct))
+    group: Ints = np.arange(len(distinct))
+    searching = group
     usual = np.ones(len(distinct))
     tried, rounds = np.empty(0, np.int64), []
     for _ in range(_ROUNDS):

@@ -19,7 +19,7 @@ _CHUNK = 32
 
 def _view(across: float, down: float, degrees: float) -> Array:
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
-    return np.diag([across, down]) @ np.array([[cos, -sin], [sin, cos]])
+    return np.array([[across * cos, -across * sin], [down * sin, down * cos]])
 
 
 # The first is the image itself. None zooms out, because the other image of a pair zooms in.
