@@ -80,7 +80,9 @@ def _evidence(films: Films, finding: str, separation: float, random: np.random.G
     """Give what a model or reader sees. Bedside (AP) films are harder."""
     bedside = (films.details["view"] == "AP").to_numpy()
     signal = films.present[finding] * separation * np.where(bedside, 0.85, 1.1)
-    return signal + 0.6 * films.difficulty[finding] + 0.8 * random.normal(size=len(bedside))
+    return np.asarray(
+        signal + 0.6 * films.difficulty[finding] + 0.8 * random.normal(size=len(bedside))
+    )
 
 
 def _write_chexpert(path: Path, films: Films, random: np.random.Generator) -> None:

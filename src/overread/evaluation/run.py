@@ -26,7 +26,7 @@ PathLike = str | os.PathLike[str]
 def _several(given: Item | Iterable[Item] | None) -> tuple[Item, ...]:
     if isinstance(given, Iterable) and not isinstance(given, str):
         return tuple(dict.fromkeys(given))
-    return () if given is None else (given,)  # type: ignore[return-value]
+    return () if given is None else (given,)
 
 
 def _points(

@@ -30,6 +30,8 @@ class _Runner:
     def __init__(self, study: Study, scheduler: str | None) -> None:
         self.study, self.scheduler = study, scheduler
         self.made: dict[tuple[int, str], tuple[pl.DataFrame, Sequence[str]]] = {}
+        self.notes: list[str] = []
+        self.cards: dict[str, Any] = {}
         self.checks: list[Check] = []
         self.failures: list[pl.DataFrame] = []
 
@@ -58,6 +60,8 @@ class _Runner:
             runs = run_models(models, images, scheduler=self.scheduler)
         for (name, (entry, _)), model, run in zip(wanted.items(), models, runs, strict=True):
             self.made[id(entry), images] = run.table, model.card.trained_on
+            self.notes += [f"{name}: {note}" for note in run.notes]
+            self.cards[name] = run.provenance.options
             if failed := run.failures.height:
                 message = f"{name} could not score {plural(failed, 'image')}; private/ lists them."
                 self.checks.append(Check(UNREADABLE, "flagged", message, using[0], name))
@@ -92,7 +96,11 @@ def evaluate_study(path: Path, given: Settings, scheduler: str | None) -> Result
         name: common | dataset.model_dump(mode="json", include=keys, exclude_unset=True)
         for name, dataset in study.datasets.items()
     }
-    results = analyse(read.cohorts, settings, provenance(read.cohorts, settings, reading))
+    record = provenance(read.cohorts, settings, reading)
+    if runner.cards:
+        record.options["models"] = runner.cards
+    results = analyse(read.cohorts, settings, record)
+    results = replace(results, notes=(*dict.fromkeys(runner.notes), *results.notes))
     if not runner.failures:
         return results
     return replace(

@@ -46,7 +46,7 @@ def _brightness(image: Array, added: float, _: np.random.Generator) -> Array:
 
 def _noise(image: Array, spread: float, random: np.random.Generator) -> Array:
     grain = random.standard_normal(image.shape[:2], dtype=np.float32) * (spread / 100)
-    return image + (grain if image.ndim == 2 else grain[..., None])
+    return np.asarray(image + (grain if image.ndim == 2 else grain[..., None]))
 
 
 def _rotation(image: Array, degrees: float, _: np.random.Generator) -> Array:
@@ -120,4 +120,4 @@ def degrade(image: Array, kind: str, step: int, seed: int = 0) -> Array:
         return image
     damage = DEGRADATIONS[kind]
     changed = damage.apply(image, damage.levels[step], np.random.default_rng(seed))
-    return np.clip(changed, 0, 1, dtype=np.float32)
+    return np.asarray(np.clip(changed, 0, 1, dtype=np.float32))

@@ -40,14 +40,20 @@ class Part(BaseModel):
 class Weights(Part):
     """A file or folder that a model needs. A bare value is its `path`."""
 
-    path: CardPath | None = Field(None, description="Relative to the card.")
-    hub: str | None = Field(None, description="A repository on the Hugging Face Hub.")
-    file: str | None = Field(None, description="The name on the Hub or in the --weights folder.")
+    path: CardPath | None = Field(default=None, description="Relative to the card.")
+    hub: str | None = Field(default=None, description="A repository on the Hugging Face Hub.")
+    file: str | None = Field(
+        default=None, description="The name on the Hub or in the --weights folder."
+    )
     revision: str | None = None
-    also_named: tuple[str, ...] = Field((), description="Other names in the --weights folder.")
+    also_named: tuple[str, ...] = Field(
+        default=(), description="Other names in the --weights folder."
+    )
     sha256: Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$")] | None = None
-    source: str | None = Field(None, description="Where to get it; shown when it is missing.")
-    licence: str | None = Field(None, description="If it differs from the card's.")
+    source: str | None = Field(
+        default=None, description="Where to get it; shown when it is missing."
+    )
+    licence: str | None = Field(default=None, description="If it differs from the card's.")
 
     @model_validator(mode="before")
     @classmethod
@@ -71,36 +77,44 @@ class Member(Part):
     weights: Weights | None = None
     steps: tuple[StepEntry, ...] = ()
     options: dict[str, Any] = {}
-    optional: bool = Field(False, description="Left out if its weights are missing.")
+    optional: bool = Field(default=False, description="Left out if its weights are missing.")
 
 
 class Card(Part):
     """A model card."""
 
     format_version: int = FORMAT_VERSION
-    name: str | None = Field(None, description="The file's stem if left out.")
+    name: str | None = Field(default=None, description="The file's stem if left out.")
     description: str | None = None
-    extends: str | None = Field(None, description="A catalogue name or card to start from.")
-    backend: str | None = Field(None, description="Needed unless the weights are .onnx or .pt2.")
-    options: dict[str, Any] = Field({}, description="The back end's own settings.")
+    extends: str | None = Field(default=None, description="A catalogue name or card to start from.")
+    backend: str | None = Field(
+        default=None, description="Needed unless the weights are .onnx or .pt2."
+    )
+    options: dict[str, Any] = Field(default={}, description="The back end's own settings.")
     weights: Weights | None = None
-    files: dict[str, Weights] = Field({}, description="Further files that the back end needs.")
-    input: str = Field("display", description="The form of the image that the steps start from.")
+    files: dict[str, Weights] = Field(
+        default={}, description="Further files that the back end needs."
+    )
+    input: str = Field(
+        default="display", description="The form of the image that the steps start from."
+    )
     steps: tuple[StepEntry, ...] = ()
-    members: tuple[Member, ...] = Field((), description="An ensemble; scores are averaged.")
-    outputs: tuple[str | None, ...] = Field((), description="Findings in order; null skips one.")
+    members: tuple[Member, ...] = Field(default=(), description="An ensemble; scores are averaged.")
+    outputs: tuple[str | None, ...] = Field(
+        default=(), description="Findings in order; null skips one."
+    )
     scores: Literal["sigmoid", "softmax", "raw"] | None = Field(
-        None, description="What turns the outputs into scores."
+        default=None, description="What turns the outputs into scores."
     )
     thresholds: tuple[Threshold | None, ...] = Field(
-        (), description="One for each output; each score is rescaled to put it at 0.5."
+        default=(), description="One for each output; each score is rescaled to put it at 0.5."
     )
     batch_size: Annotated[int, Field(ge=1, le=1024)] = 8
-    fixed_batch: bool = Field(False, description="Scores depend on the rest of the batch.")
+    fixed_batch: bool = Field(default=False, description="Scores depend on the rest of the batch.")
     trained_on: tuple[str, ...] = ()
     licence: str | None = None
-    source: str | None = Field(None, description="The model's paper or repository.")
-    notes: tuple[str, ...] = Field((), description="Cautions that are shown on every run.")
+    source: str | None = Field(default=None, description="The model's paper or repository.")
+    notes: tuple[str, ...] = Field(default=(), description="Cautions that are shown on every run.")
 
     @field_validator("format_version")
     @classmethod

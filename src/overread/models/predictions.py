@@ -117,7 +117,7 @@ def _errors(files: pl.DataFrame, column: Column, values: Any, findings: Sequence
     errors = files["error"].to_list()
     for row, reason in column.failures.items():
         errors[row] = " ".join(reason.split())
-    for row in np.flatnonzero(column.done & np.isnan(values).any(axis=1)):
+    for row in np.flatnonzero(column.done & np.isnan(values).any(axis=1)).tolist():
         lacking = [
             name for name, value in zip(findings, values[row], strict=True) if np.isnan(value)
         ]

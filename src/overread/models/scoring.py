@@ -15,6 +15,7 @@ from overread.tables.names import counted, listed
 def scores_of(outputs: Outputs, count: int, card: Card) -> dict[str, Floats]:
     """Check one batch's outputs and apply the card's `scores` and `thresholds`."""
     # A pandas frame is no Mapping, but is used like one.
+    names: tuple[str | None, ...]
     if hasattr(outputs, "keys"):
         names, values = _from_mapping(dict(outputs), count, card)
     else:

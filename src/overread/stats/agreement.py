@@ -105,7 +105,7 @@ def _distance_from(shares: Floats, places: Floats, power: int) -> Floats:
     if power == 2:
         squares = (places - mean) ** 2
         return squares + _dot(shares, squares)
-    return places * (2 * shares.cumsum() - 1) + mean - 2 * (shares * places).cumsum()
+    return np.asarray(places * (2 * shares.cumsum() - 1) + mean - 2 * (shares * places).cumsum())
 
 
 def _coefficient(
@@ -127,7 +127,7 @@ def _coefficient(
     influence = terms.observed_weight * (terms.observed - observed)
     influence -= terms.expected_weight * (terms.expected - expected) * (2 * ratio)
     if (index := validation.patient_codes(patient, len(paired))) is not None:
-        influence = np.bincount(index, influence)
+        influence = np.asarray(np.bincount(index, influence), np.float64)
         units = int(np.count_nonzero(np.bincount(index, paired)))
     value = 1 - shrink * ratio
     if units < 2:
@@ -272,7 +272,7 @@ def cohen_kappa(
     if cases < len(both):
         a, b, patient = a[both], b[both], None if patient is None else np.asarray(patient)[both]
     sampled, copies = validation.weights(weight, len(both)), None
-    if sampled is None and patient is None and len(places) ** 2 < min(cases, 2**31):
+    if sampled is None and patient is None and len(places) ** 2 < min(int(cases), 2**31):
         # Independent cases with the same two ratings are alike, so their table is enough.
         table = np.bincount(a * len(places) + b)
         cells = np.flatnonzero(table)

@@ -64,6 +64,7 @@ class Sample:
         outcome = truth if rows is None else truth[rows]
         rows = np.arange(truth.size) if rows is None else rows.astype(np.intp, copy=False)
         unit: Ints
+        members: Ints
         if patient is None:
             members, unit = rows, np.arange(rows.size)
         else:

@@ -57,8 +57,7 @@ def patient_codes(patient: ArrayLike | None, cases: int) -> Ints | None:
     unknown = any(one is None for one in ids) if ids.dtype.kind == "O" else False
     if unknown or (ids != ids).any():
         raise InputError("`patient` is missing for some cases. Give each of them an id of its own.")
-    codes = np.unique(ids.astype(str) if ids.dtype.kind == "O" else ids, return_inverse=True)[1]
-    return codes
+    return np.unique(ids.astype(str) if ids.dtype.kind == "O" else ids, return_inverse=True)[1]
 
 
 def dense_codes(codes: Ints) -> tuple[Ints, Ints]:

@@ -18,7 +18,7 @@ _CHUNK = 32
 
 
 def _view(across: float, down: float, degrees: float) -> Array:
-    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    cos, sin = float(np.cos(np.radians(degrees))), float(np.sin(np.radians(degrees)))
     return np.array([[across * cos, -across * sin], [down * sin, down * cos]])
 
 

@@ -94,6 +94,7 @@ class _SessionRunner:
                 "as in options: {output: NAME}."
             )
         self._session, self._input, self._output = session, inputs[0], options.output or outputs[0]
+        self._shape: list[Any]
         count, *self._shape = inputs[0].shape or [None] * 4
         self._size = count if isinstance(count, int) and count > 0 else batch_size
         guess = self._shape[2] in (1, 3) and self._shape[0] not in (1, 3)
