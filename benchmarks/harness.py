@@ -13,6 +13,8 @@ import psutil
 
 _ENOUGH_SECONDS = 2.0
 _MOST_RUNS = 7
+# Beside work this long, warming up costs too little to matter.
+_LONG_SECONDS = 6.0
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def seconds_and_memory(work: Callable[[], object]) -> tuple[float, float]:
 
     def watch() -> None:
         nonlocal peak
-        while not done.wait(0.02):
+        while not done.wait(0.05):
             try:
                 used = sum(p.memory_info().rss for p in (me, *me.children(recursive=True)))
             except psutil.NoSuchProcess:
@@ -83,11 +85,18 @@ def seconds_and_memory(work: Callable[[], object]) -> tuple[float, float]:
 
 
 def measure(case: Case) -> tuple[float, float, float | None]:
-    """Give our seconds, our peak megabytes and the peer's seconds; both sides warm up alike."""
+    """Give our seconds, our peak megabytes and the peer's seconds; both sides warm up alike.
 
-    def timed(work: Callable[[], object]) -> tuple[float, float]:
-        first, memory = seconds_and_memory(work)
-        return seconds(work) if case.warm_up and first < 10 else first, memory
+    Watching memory takes a little time, so the peer is never watched.
+    """
 
-    ours, memory = timed(case.ours)
-    return ours, memory, timed(case.peer)[0] * case.peer_scale if case.peer else None
+    def settled(work: Callable[[], object], first: float) -> float:
+        return seconds(work) if case.warm_up and first < _LONG_SECONDS else first
+
+    first, memory = seconds_and_memory(case.ours)
+    ours = settled(case.ours, first)
+    if case.peer is None:
+        return ours, memory, None
+    start = time.perf_counter()
+    case.peer()
+    return ours, memory, settled(case.peer, time.perf_counter() - start) * case.peer_scale

@@ -23,9 +23,11 @@ ROWS = {"small": 2_500, "usual": 25_000, "large": 250_000}
 HOSPITAL_SHARES = (0.4, 0.2, 0.1, 0.08, 0.07, 0.06, 0.04, 0.03, 0.02)
 COVERAGE = (37, 37, 37, 37, 24, 17, 17, 16)
 SHARED = 11
+# Real datasets label fewer findings. These are at least as many as the published benchmark's.
+LABELLED = (37, 28, 18, 14, 14, 13, 13, 11, 11)
 
 
-def big_study(folder, images):
+def big_study(folder, images, counts=(37,) * 9):
     """Eight models that cover 16 to 37 findings, 11 of them shared, in nine hospitals."""
     names = [f"Finding {chr(65 + i // 26)}{chr(65 + i % 26)}" for i in range(max(COVERAGE))]
     rest = names[SHARED:]
@@ -35,7 +37,9 @@ def big_study(folder, images):
     }
     hospitals = {f"site{i}": round(images * share) for i, share in enumerate(HOSPITAL_SHARES)}
     folder.mkdir()
-    return write_study(folder, hospitals, models)
+    return write_study(
+        folder, hospitals, models, labelled=dict(zip(hospitals, counts, strict=True))
+    )
 
 
 def first_run(arguments):
@@ -71,7 +75,9 @@ def _subgroups(rows, groups):
 
     def by_rapidstats():
         for part in (frame, *frame.partition_by("site")):
-            rapidstats.Bootstrap(200, "percentile", seed=0).roc_auc(part["label"], part["score"])
+            rapidstats.Bootstrap(iterations=200, method="percentile", seed=0).roc_auc(
+                part["label"], part["score"]
+            )
 
     def by_fairlearn():
         given = {"y_true": truth, "y_pred": score, "sensitive_features": group}
@@ -112,5 +118,11 @@ def cases(size: str, scratch: Path, data: Path) -> Iterator[Case]:
     yield _classes(ROWS[size], 50)
     images = STUDY_IMAGES[size]
     line = command("evaluate", big_study(scratch / "study", images), "--out", scratch / "out")
-    work = f"{images:,} images, 8 models, 9 datasets, 37 findings, 3 age bands"
+    work = f"{images:,} images, 8 models, 3 age bands, 9 datasets of 37 findings"
     yield Case("evaluate study, command", work, line, warm_up=False)
+    if size == "usual":
+        fewer = big_study(scratch / "fewer", images, LABELLED)
+        line = command("evaluate", fewer, "--out", scratch / "fewer-out")
+        yield Case(
+            "evaluate study, command", work.replace("of 37", "of 11 to 37"), line, warm_up=False
+        )

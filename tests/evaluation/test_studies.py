@@ -75,6 +75,14 @@ def test_row_order_and_threads_change_nothing(folder, results, tmp_path, monkeyp
         assert_frame_equal(getattr(again, name), getattr(results, name), check_exact=True)
 
 
+def test_worker_processes_change_nothing(folder, results, monkeypatch):
+    monkeypatch.setattr("overread.evaluation.findings._CELLS_FOR_PROCESSES", 0)
+    monkeypatch.setenv("OVERREAD_THREADS", "2")
+    again = overread.evaluate(folder / "study.yaml")
+    for name in ("metrics", "comparisons", "leaderboard", "checks"):
+        assert_frame_equal(getattr(again, name), getattr(results, name), check_exact=True)
+
+
 def test_a_written_study_repeats_the_run(folder, results, cli, tmp_path):
     city, study = folder / "city", tmp_path / "again.yaml"
     options = "--by", "sex", "--youden", "--alerts", 50, "--seed", 4, "--finding", "Effusion"

@@ -7,6 +7,7 @@ import typer
 
 from overread import __version__
 from overread.errors import InputError
+from overread.threads import collect_rarely
 
 COMMANDS = (
     "demo",
@@ -60,7 +61,9 @@ def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command and exit with its status."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        collect_rarely()
     named = tuple(name for name in arguments[:1] if name in COMMANDS)
     try:
         build(named or COMMANDS)(arguments, prog_name="overread")

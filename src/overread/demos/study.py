@@ -39,11 +39,13 @@ def write_study(
     models: Mapping[str, Sequence[str]] | None = None,
     child_drop: float = 0.4,
     seed: int = 1,
+    labelled: Mapping[str, int] | None = None,
 ) -> Path:
     """Write labels, predictions and a study file, and give the study file's path.
 
     `models` gives the findings that each attempts. Every model loses the share `child_drop` of
     its signal in children. The first was trained on the first hospital, and does better there.
+    `labelled` limits a hospital's labels to so many of the first findings.
     """
     rng = np.random.default_rng(seed)
     models = models or {name: FINDINGS[:count] for name, count in MODELS.items()}
@@ -62,7 +64,8 @@ def write_study(
         truth = {f: rng.random(images)[patient] < share for f, share in prevalence.items()}
         common = {f: rng.normal(size=images)[patient] for f in findings}
         (folder / hospital).mkdir(exist_ok=True)
-        labels = cases.with_columns(pl.Series(f, ill, pl.Int8) for f, ill in truth.items())
+        known = findings[: labelled[hospital]] if labelled else findings
+        labels = cases.with_columns(pl.Series(f, truth[f], pl.Int8) for f in known)
         labels.write_csv(folder / hospital / "labels.csv")
         for model, own in models.items():
             scores = {}

@@ -14,7 +14,7 @@ from overread.evaluation.dataset import Dataset
 from overread.evaluation.drops import drop_rows
 from overread.evaluation.failures import failure_rows
 from overread.evaluation.families import adjusted, gap_checks
-from overread.evaluation.findings import Part, analyse_finding, named
+from overread.evaluation.findings import Part, analyse_findings, named
 from overread.evaluation.leaderboard import leaderboard_rows, pooled_findings
 from overread.evaluation.leaders import leader_notes
 from overread.evaluation.methods import describe
@@ -30,10 +30,7 @@ from overread.results.frames import COMPARISONS, LEADERBOARD, METRICS, checks_fr
 from overread.results.provenance import Provenance
 from overread.results.results import Results
 from overread.tables.cohort import Cohort
-from overread.threads import thread_map
 
-# All curves together get about this many points, so that a large study's report stays quick.
-_CURVE_POINTS = 60_000
 _STANDARD = {"metrics": METRICS, "comparisons": COMPARISONS, "leaderboard": LEADERBOARD}
 _PRIVATE = ("excluded", "worst_errors")
 
@@ -131,14 +128,7 @@ def analyse(cohorts: Sequence[Cohort], settings: Settings, provenance: Provenanc
     if all(is_comparator(cohort.label_column) for cohort in cohorts):
         settings = replace(settings, comparator=True)
     datasets = _datasets(cohorts, settings)
-    points = min(max(_CURVE_POINTS // max(sum(_curves(d.cohort) for d in datasets), 1), 30), 200)
-    work = [
-        (dataset, finding)
-        for dataset in datasets
-        for finding in dataset.cohort.truth
-        if any(finding in model.outputs for model in dataset.cohort.models.values())
-    ]
-    parts = thread_map(lambda item: analyse_finding(*item, points), work)
+    parts = analyse_findings(datasets)
     parts.append(_across_findings(datasets, parts, settings))
     for dataset, original in zip(datasets, cohorts, strict=True):
         contests = [c for part in parts for c in part.contests if c.dataset == dataset.name]

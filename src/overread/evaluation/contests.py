@@ -8,7 +8,7 @@ import numpy as np
 from overread.evaluation.cells import Cell, Finding
 from overread.evaluation.dataset import WHOLE
 from overread.evaluation.discrimination import area_figure
-from overread.evaluation.operating import chosen_figures
+from overread.evaluation.operating import chosen_shares
 from overread.evaluation.placing import choose
 from overread.evaluation.points import HIGH_SENSITIVITY
 from overread.evaluation.rows import Block
@@ -49,7 +49,8 @@ def _entries(finding: Finding, cells: list[Cell], at_point: bool) -> dict[Cell, 
     figures = [area_figure(finding, cells, metric) for metric in BOARD_METRICS[:2]]
     draws = [finding.draws(metric, cells) for metric in BOARD_METRICS[:2]]
     if at_point:
-        found, tables = chosen_figures(finding, [(c, choose(c, HIGH_SENSITIVITY)) for c in cells])
+        spots = [(cell, choose(cell, HIGH_SENSITIVITY)) for cell in cells]
+        found, tables = chosen_shares(finding, spots, BOARD_METRICS[2:])
         figures += [found[metric] for metric in BOARD_METRICS[2:]]
         draws += [table_value(metric, tables) for metric in BOARD_METRICS[2:]]
     value, low, high = np.array([figure.columns()[:3] for figure in figures]).transpose(1, 2, 0)

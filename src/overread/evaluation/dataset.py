@@ -1,19 +1,19 @@
 """A cohort with everything that its findings' analyses share."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 
-from overread.arrays import Array, Bools, Ints
+from overread.arrays import Bools, Ints
 from overread.evaluation.settings import Settings
 from overread.stats.figure import Figure
 from overread.stats.proportions import Tally
 from overread.stats.ranking import delong_method
 from overread.stats.resampling import Resampler
 from overread.stats.sample import Sample
-from overread.tables.cohort import MISSING_GROUP, Cohort
+from overread.tables.cohort import MISSING_GROUP, Cohort, Model
 
 WHOLE = "all"
 # With more groups than this, each is set against the largest and not against every other.
@@ -54,11 +54,6 @@ class Dataset:
         """The number of resampling units."""
         patient = self.cohort.patient
         return len(self.cohort.ids) if patient is None else int(patient.max(initial=-1)) + 1
-
-    @cached_property
-    def ids(self) -> Array:
-        """The cases' identifiers."""
-        return self.cohort.ids.to_numpy()
 
     @cached_property
     def resampler(self) -> Resampler:
@@ -105,6 +100,17 @@ class Dataset:
             largest = max(named or labels, key=lambda label: self.subgroups[label].size)
             pairs += [(label, largest) for label in labels if label != largest]
         return list(dict.fromkeys(pairs))
+
+    def of_finding(self, name: str) -> "Dataset":
+        """Keep only what one finding's analysis reads, which is then cheap to send elsewhere."""
+        whole = self.cohort
+        models = {
+            model: Model({name: one.outputs[name]} if name in one.outputs else {})
+            for model, one in whole.models.items()
+        }
+        shared = whole.classes, whole.patient, whole.weight, whole.groups
+        cohort = Cohort(whole.dataset, whole.ids, {name: whole.truth[name]}, models, *shared)
+        return replace(self, cohort=cohort)
 
     def sample(self, outcome: Bools, usable: Bools, subgroup: str = WHOLE) -> Sample:
         """Take the usable cases of a subgroup."""

@@ -1,7 +1,8 @@
 """The whole analysis of one finding in one dataset."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -18,8 +19,13 @@ from overread.evaluation.probabilities import probability_rows
 from overread.evaluation.rows import Block
 from overread.evaluation.subgroups import gap_rows
 from overread.results.check import Check
+from overread.threads import cores, process_map, thread_map
 
 _WORST_ERRORS = 10
+# All curves together get about this many points, so that a large study's report stays quick.
+_CURVE_POINTS = 60_000
+# Each cell holds the GIL for a few milliseconds, so threads soon stop helping.
+_CELLS_FOR_PROCESSES = 1500
 
 
 @dataclass
@@ -47,7 +53,7 @@ def _worst_errors(finding: Finding) -> Iterable[Block]:
                 "dataset": finding.dataset.name,
                 "model": cell.model,
                 "finding": finding.name,
-                "id": list(finding.dataset.ids[rows]),
+                "id": [finding.dataset.cohort.ids[row] for row in rows.tolist()],
                 "label": finding.outcome[rows].astype(np.int64),
                 "score": cell.output.values[rows],
             }
@@ -61,9 +67,9 @@ def _lacking_resamples(finding: Finding) -> Iterable[Block]:
             yield where | {"resamples": count}
 
 
-def analyse_finding(dataset: Dataset, name: str, curve_points: int) -> Part:
+def _analyse_finding(dataset: Dataset, curve_points: int) -> Part:
     """Sort and resample every model's scores once, then read all figures off them."""
-    finding = Finding(dataset, name)
+    finding = Finding(dataset, *dataset.cohort.truth)
     placed = {model: place_points(finding, model) for model in finding.outputs}
     paired = matches(finding)
     drawn = [cell for match in paired for cell in match.cells] + contest_cells(finding)
@@ -83,3 +89,20 @@ def analyse_finding(dataset: Dataset, name: str, curve_points: int) -> Part:
         *named("worst_errors", _worst_errors(finding)),
     ]
     return Part(rows, list(finding_checks(finding)), list(contests(finding)))
+
+
+def analyse_findings(datasets: Sequence[Dataset]) -> list[Part]:
+    """Analyse every finding that some model scores, on all cores."""
+    narrowed = [
+        dataset.of_finding(name)
+        for dataset in datasets
+        for name in dataset.cohort.truth
+        if any(name in model.outputs for model in dataset.cohort.models.values())
+    ]
+    curves = [sum(len(m.outputs) for m in one.cohort.models.values()) for one in narrowed]
+    points = min(max(_CURVE_POINTS // max(sum(curves), 1), 30), 200)
+    groups = (1 + sum(len(g.labels) for g in one.cohort.groups.values()) for one in narrowed)
+    cells = sum(count * each for count, each in zip(curves, groups, strict=True))
+    many = cells >= _CELLS_FOR_PROCESSES and min(cores(), len(narrowed)) > 1
+    work = partial(_analyse_finding, curve_points=points)
+    return (process_map if many else thread_map)(work, narrowed)

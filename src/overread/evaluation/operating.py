@@ -14,7 +14,12 @@ from overread.evaluation.rows import Block, metric_block
 from overread.stats.figure import Figure
 from overread.stats.intervals import percentile_interval
 from overread.stats.resampling import resample_sums
-from overread.stats.table_metrics import prevalence_figures, table_figures, table_value
+from overread.stats.table_metrics import (
+    prevalence_figures,
+    share_figure,
+    table_figures,
+    table_value,
+)
 from overread.stats.thresholds import step_thresholds
 from overread.stats.two_by_two import CELLS, TwoByTwo, patient_cells
 
@@ -54,12 +59,18 @@ def _with_draws(
     }
 
 
-def chosen_figures(finding: Finding, spots: Sequence[Spot]) -> tuple[dict[str, Figure], Array]:
-    """Give the figures of thresholds chosen on these cells, and their tables in each resample."""
-    dataset = finding.dataset
-    drawn = np.stack([finding.chosen_draws(cell, p.point)[0] for cell, p in spots], axis=1)
+def _chosen_draws(finding: Finding, spots: Sequence[Spot]) -> Array:
+    return np.stack([finding.chosen_draws(cell, one.point)[0] for cell, one in spots], axis=1)
+
+
+def chosen_shares(
+    finding: Finding, spots: Sequence[Spot], metrics: Sequence[str]
+) -> tuple[dict[str, Figure], Array]:
+    """Give some shares at thresholds chosen on these cells, and the tables in each resample."""
+    dataset, tables, drawn = finding.dataset, tables_of(spots), _chosen_draws(finding, spots)
     level, method = dataset.settings.confidence_level, dataset.share_method
-    return _with_draws(dataset, table_figures(tables_of(spots), level, method), drawn, None), drawn
+    figures = {metric: share_figure(tables, metric, level, method) for metric in metrics}
+    return _with_draws(dataset, figures, drawn, None), drawn
 
 
 def _threshold_figure(finding: Finding, spots: Sequence[Spot], chosen: bool) -> Figure:
@@ -98,7 +109,7 @@ def spot_rows(finding: Finding, spots: Sequence[Spot], chosen: bool = False) -> 
     dataset, settings = finding.dataset, finding.dataset.settings
     tables, drawn = tables_of(spots), None
     if chosen:
-        drawn = np.stack([finding.chosen_draws(cell, p.point)[0] for cell, p in spots], axis=1)
+        drawn = _chosen_draws(finding, spots)
     elif settings.interval == "percentile":
         drawn = _fixed_draws(dataset, spots)
     labels = [

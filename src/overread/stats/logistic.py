@@ -21,17 +21,19 @@ def fit_logistic(
     """
     weights = np.ones(outcome.size) if weight is None else weight / weight.mean()
     penalty = np.diag([0.0] + [ridge] * (len(terms) - 1))
-    mean = float(np.average(outcome, weights=weights))
-    if not 0 < mean < 1:
+    observed = outcome.astype(np.float64)
+    mean = float(np.einsum("n,n->", observed, weights)) / outcome.size
+    if outcome.all() or not outcome.any():
         return None
     coefficients = np.zeros(len(terms))
     coefficients[0] = np.log(mean / (1 - mean))
     coefficients = coefficients if start is None else start
     for _ in range(60):
-        odds = np.einsum("t,tn->n", coefficients, terms) + offset
-        fitted = 1 / (1 + np.exp(np.minimum(-odds, 700)))
-        residual = weights * (outcome - fitted)
-        information = np.einsum("sn,tn->st", terms * (weights * fitted * (1 - fitted)), terms)
+        against = np.einsum("t,tn->n", -coefficients[1:], terms[1:]) - (coefficients[0] + offset)
+        fitted = 1 / (1 + np.exp(np.minimum(against, 700, out=against), out=against))
+        residual = weights * (observed - fitted)
+        fitted *= weights * (1 - fitted)
+        information = np.einsum("sn,tn->st", terms * fitted, terms)
         try:
             inverse = np.linalg.inv(information + penalty)
         except np.linalg.LinAlgError:

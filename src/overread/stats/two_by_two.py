@@ -89,8 +89,10 @@ class TwoByTwo:
 
         def next_weight(cells: list[int]) -> Floats:
             total = self.cells[:, cells].sum(axis=1)
+            seen: Floats = self.squares[:, cells].sum(axis=1) / total
+            if total.all():
+                return seen
             unseen = np.fmax.reduce(self._case_weights[:, cells], axis=1)
-            seen = self.squares[:, cells].sum(axis=1) / total
             return np.asarray(np.where(total > 0, seen, unseen))
 
         with np.errstate(invalid="ignore", divide="ignore"):
