@@ -68,7 +68,7 @@ def _subgroups(rows, groups):
     truth, score, rng = simulated(rows, 0.2)
     group = rng.integers(0, groups, rows)
     frame = pl.DataFrame({"label": truth, "score": score, "site": group})
-    work = f"{rows:,} rows in {groups} subgroups; 2,000 resamples"
+    work = f"{rows:,} rows in {groups} subgroups, with intervals"
 
     def ours():
         overread.evaluate(frame, by="site")
