@@ -35,13 +35,16 @@ def test_independent_cases_get_the_exact_interval_however_often_repeated(hits, m
     assert (often.low, often.high) == expected
 
 
+def of_counts(counts):
+    """The tables of independent cases of equal weight."""
+    return TwoByTwo(counts, counts, counts[:, :, None] * np.eye(4))
+
+
 def test_tables_match_r(data):
     tables = json.loads((data / "reference" / "values.json").read_text())["tables"]
     names = {"sens": "sensitivity", "spec": "specificity", "ppv": "ppv", "npv": "npv"}
     for expected in tables.values():
-        table = TwoByTwo.of_counts(
-            np.array([[expected[c] for c in ("tp", "fp", "fn", "tn")]], float)
-        )
+        table = of_counts(np.array([[expected[c] for c in ("tp", "fp", "fn", "tn")]], float))
         for method, theirs in ("exact", "clopper_pearson"), ("wilson", "wilson"):
             figures = table_figures(table, 0.95, method)
             for short, metric in names.items():

@@ -14,7 +14,7 @@ from overread.evaluation.dataset import Dataset
 from overread.evaluation.drops import drop_rows
 from overread.evaluation.failures import failure_rows
 from overread.evaluation.families import adjusted, gap_checks
-from overread.evaluation.findings import Part, analyse_findings, named
+from overread.evaluation.findings import Part, analyse_findings, curve_count, named
 from overread.evaluation.leaderboard import leaderboard_rows, pooled_findings
 from overread.evaluation.leaders import leader_notes
 from overread.evaluation.methods import describe
@@ -35,15 +35,11 @@ _STANDARD = {"metrics": METRICS, "comparisons": COMPARISONS, "leaderboard": LEAD
 _PRIVATE = ("excluded", "worst_errors")
 
 
-def _curves(cohort: Cohort) -> int:
-    return sum(len(model.outputs) for model in cohort.models.values())
-
-
 def _datasets(cohorts: Sequence[Cohort], settings: Settings) -> list[Dataset]:
     names = sorted(cohort.dataset for cohort in cohorts)
     if len(names) > 1 and (clash := [name for name in names if name == POOLED or "=" in name]):
         raise InputError(f"A dataset may not be named {POOLED!r} or hold '='. Rename {clash[0]!r}.")
-    ranked = sum(map(_curves, cohorts)) > 1
+    ranked = sum(map(curve_count, cohorts)) > 1
     datasets = []
     for cohort in cohorts:
         resolved = resolve(cohort, settings.uncertain.get(cohort.dataset, "drop"))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -23,7 +23,7 @@ from overread.stats.agreement import cohen_kappa
 from overread.stats.differences import share_contrasts
 from overread.stats.figure import Figure
 from overread.stats.means import weighted_mean
-from overread.stats.proportions import Tally, balanced_share, sample_tally
+from overread.stats.proportions import balanced_share, sample_tallies
 from overread.stats.sample import Sample
 from overread.stats.two_by_two import FN, FP, TN, TP
 from overread.tables.cohort import Classes, Model, Output
@@ -44,14 +44,10 @@ def _predictions(dataset: Dataset) -> dict[str, Ints]:
     return {name: model.predicted for name, model in models if model.predicted is not None}
 
 
-def _rows_of(sample: Sample) -> Ints:
-    return np.concatenate((sample.positive.rows, sample.negative.rows))
-
-
 def _figures(
     dataset: Dataset, classes: Classes, predicted: Ints, hits: Sample
 ) -> dict[str, Figure]:
-    cohort, level, rows = dataset.cohort, dataset.settings.confidence_level, _rows_of(hits)
+    cohort, level, rows = dataset.cohort, dataset.settings.confidence_level, hits.cases()[0]
     patient, weight = (None if v is None else v[rows] for v in (cohort.patient, cohort.weight))
     figures = {
         "accuracy": _share(dataset, hits),
@@ -72,7 +68,7 @@ def _figures(
 
 
 def _share(dataset: Dataset, hits: Sample) -> Figure:
-    return dataset.share_figure(Tally(*np.array(astuple(sample_tally(hits)))[:, None]), "no cases")
+    return dataset.share_figure(sample_tallies([hits]), "no cases")
 
 
 def _overall_rows(dataset: Dataset, classes: Classes, guesses: dict[str, Ints]) -> Iterator[Block]:

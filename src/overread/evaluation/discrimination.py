@@ -1,7 +1,7 @@
 """How well scores rank cases: AUROC, its partial form, and AUPRC beside its chance level."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from overread.stats import rank_intervals
 from overread.stats.figure import Figure
 from overread.stats.influence import Influence, Spread, partial_influence
 from overread.stats.intervals import percentile_interval
-from overread.stats.proportions import Tally, sample_tally
+from overread.stats.proportions import sample_tallies
 from overread.stats.ranking import DECISIONS_ONLY
 
 
@@ -51,9 +51,7 @@ def _partial_figures(finding: Finding, cells: Sequence[Cell]) -> dict[str, Figur
 
 
 def _prevalence_figure(finding: Finding, cells: Sequence[Cell]) -> Figure:
-    samples = dict.fromkeys(cell.sample for cell in cells)
-    tallies = {sample: astuple(sample_tally(sample)) for sample in samples}
-    tally = Tally(*np.array([tallies[cell.sample] for cell in cells]).T)
+    tally = sample_tallies([cell.sample for cell in cells])
     return finding.dataset.share_figure(tally, "no labelled case has an output")
 
 

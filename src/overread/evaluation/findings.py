@@ -19,6 +19,7 @@ from overread.evaluation.probabilities import probability_rows
 from overread.evaluation.rows import Block
 from overread.evaluation.subgroups import gap_rows
 from overread.results.check import Check
+from overread.tables.cohort import Cohort
 from overread.threads import cores, process_map, thread_map
 
 _WORST_ERRORS = 10
@@ -91,6 +92,11 @@ def _analyse_finding(dataset: Dataset, curve_points: int) -> Part:
     return Part(rows, list(finding_checks(finding)), list(contests(finding)))
 
 
+def curve_count(cohort: Cohort) -> int:
+    """Count the pairs of a model and a finding that it scores."""
+    return sum(len(model.outputs) for model in cohort.models.values())
+
+
 def analyse_findings(datasets: Sequence[Dataset]) -> list[Part]:
     """Analyse every finding that some model scores, on all cores."""
     narrowed = [
@@ -99,7 +105,7 @@ def analyse_findings(datasets: Sequence[Dataset]) -> list[Part]:
         for name in dataset.cohort.truth
         if any(name in model.outputs for model in dataset.cohort.models.values())
     ]
-    curves = [sum(len(m.outputs) for m in one.cohort.models.values()) for one in narrowed]
+    curves = [curve_count(one.cohort) for one in narrowed]
     points = min(max(_CURVE_POINTS // max(sum(curves), 1), 30), 200)
     groups = (1 + sum(len(g.labels) for g in one.cohort.groups.values()) for one in narrowed)
     cells = sum(count * each for count, each in zip(curves, groups, strict=True))

@@ -59,7 +59,8 @@ def _with_draws(
     }
 
 
-def _chosen_draws(finding: Finding, spots: Sequence[Spot]) -> Array:
+def chosen_tables(finding: Finding, spots: Sequence[Spot]) -> Array:
+    """Give the tables of thresholds chosen again in each resample, by cell, spot and resample."""
     return np.stack([finding.chosen_draws(cell, one.point)[0] for cell, one in spots], axis=1)
 
 
@@ -67,7 +68,7 @@ def chosen_shares(
     finding: Finding, spots: Sequence[Spot], metrics: Sequence[str]
 ) -> tuple[dict[str, Figure], Array]:
     """Give some shares at thresholds chosen on these cells, and the tables in each resample."""
-    dataset, tables, drawn = finding.dataset, tables_of(spots), _chosen_draws(finding, spots)
+    dataset, tables, drawn = finding.dataset, tables_of(spots), chosen_tables(finding, spots)
     level, method = dataset.settings.confidence_level, dataset.share_method
     figures = {metric: share_figure(tables, metric, level, method) for metric in metrics}
     return _with_draws(dataset, figures, drawn, None), drawn
@@ -109,7 +110,7 @@ def spot_rows(finding: Finding, spots: Sequence[Spot], chosen: bool = False) -> 
     dataset, settings = finding.dataset, finding.dataset.settings
     tables, drawn = tables_of(spots), None
     if chosen:
-        drawn = _chosen_draws(finding, spots)
+        drawn = chosen_tables(finding, spots)
     elif settings.interval == "percentile":
         drawn = _fixed_draws(dataset, spots)
     labels = [

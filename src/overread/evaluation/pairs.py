@@ -10,6 +10,7 @@ import numpy as np
 from overread.arrays import Array, Floats, Ints
 from overread.evaluation.cells import Cell, Finding
 from overread.evaluation.dataset import WHOLE
+from overread.evaluation.operating import chosen_tables
 from overread.evaluation.placing import Placed
 from overread.evaluation.rows import Block, contrast_block
 from overread.stats.calibration import Forecasts
@@ -122,7 +123,7 @@ def _point_blocks(finding: Finding, match: Match, placed: list[Placed]) -> Itera
     cells = np.stack([patient_cells(cell.curve, one.cut) for cell, one in spots], axis=1)
     drawn = None
     if all(one.chosen and cell.has_ranks for cell, one in spots):
-        drawn = np.stack([finding.chosen_draws(cell, point)[0] for cell in match.cells], axis=1)
+        drawn = chosen_tables(finding, spots)
     for metric in _POINT_METRICS:
         if drawn is not None and metric == point.rule:
             continue

@@ -39,15 +39,8 @@ class Forecasts:
     @classmethod
     def of(cls, sample: Sample, probability: Floats) -> "Forecasts":
         """Take the sample's cases from probabilities given for the whole dataset."""
-        sides = sample.positive, sample.negative
-        given = [side.weight for side in sides if side.weight is not None]
-        return cls(
-            sample,
-            probability[np.concatenate([side.rows for side in sides])],
-            np.arange(sample.size) < sample.positive.rows.size,
-            np.concatenate([side.unit for side in sides]),
-            np.concatenate(given) if given else np.ones(sample.size),
-        )
+        rows, outcome, unit, weight = sample.cases()
+        return cls(sample, probability[rows], outcome, unit, weight)
 
     def by_patient(self, values: Floats) -> Floats:
         """Sum values within each patient."""

@@ -1,7 +1,8 @@
 """Proportions whose intervals allow for repeated patients and sampling weights."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -131,6 +132,12 @@ def sample_tally(sample: Sample) -> Tally:
     return Tally(*sums, cases * typical(sample.positive), cases * typical(sample.negative))
 
 
+def sample_tallies(samples: Sequence[Sample]) -> Tally:
+    """Tally several samples as arrays; one that recurs is counted only once."""
+    each = {sample: astuple(sample_tally(sample)) for sample in dict.fromkeys(samples)}
+    return Tally(*np.array([each[sample] for sample in samples]).T)
+
+
 def tally_estimate(tally: Tally, sample: Sample, method: str, confidence_level: float) -> Estimate:
     """Turn a single tally of a sample into an estimate."""
     counts = sample.size, sample.positive.rows.size, sample.members.size
@@ -148,11 +155,7 @@ def balanced_share(hits: Sample, stratum: Ints, confidence_level: float) -> Esti
     The bounds combine each stratum's own interval (Donner and Zou 2012), widened by as much as
     patients who span strata add to the variance.
     """
-    sides = hits.positive, hits.negative
-    rows, unit = (np.concatenate([getattr(s, name) for s in sides]) for name in ("rows", "unit"))
-    given = [side.weight for side in sides if side.weight is not None]
-    weight = np.concatenate(given) if given else np.ones(rows.size)
-    hit = np.arange(rows.size) < hits.positive.rows.size
+    rows, hit, unit, weight = hits.cases()
     pairs, pair = np.unique(stratum[rows] * np.int64(hits.members.size) + unit, return_inverse=True)
     own, patient = np.divmod(pairs, hits.members.size)
     own = validation.dense_codes(own)[1]

@@ -115,6 +115,17 @@ class Sample:
             return "no positive cases"
         return "" if self.negative.rows.size else "no negative cases"
 
+    def cases(self) -> tuple[Ints, Bools, Ints, Floats]:
+        """Give each case's row, outcome, patient and weight, the positives first."""
+        sides = self.positive, self.negative
+        given = [side.weight for side in sides if side.weight is not None]
+        return (
+            np.concatenate([side.rows for side in sides]),
+            np.arange(self.size) < self.positive.rows.size,
+            np.concatenate([side.unit for side in sides]),
+            np.concatenate(given) if given else np.ones(self.size),
+        )
+
     def counts(self) -> dict[str, int]:
         """Give the `n`, `positives` and `patients` that an estimate carries."""
         return {"n": self.size, "positives": self.positive.rows.size, "patients": self.members.size}

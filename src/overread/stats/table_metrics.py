@@ -21,7 +21,6 @@ SHARES: dict[str, tuple[list[int], list[int], float, str]] = {
     "accuracy": ([TP, TN], [FP, FN], 1, "no cases"),
 }
 RATIOS = ("lr_positive", "lr_negative")
-AT_PREVALENCE = ("ppv", "npv", "alerts_per_1000", "false_alerts_per_1000", "misses_per_1000")
 
 
 def table_value(metric: str, cells: Array, prevalence: float | None = None) -> Floats:

@@ -52,11 +52,6 @@ class TwoByTwo:
         return cls(cells, sums[1][place], products[place])
 
     @classmethod
-    def of_counts(cls, counts: Floats) -> "TwoByTwo":
-        """Take counts of independent cases."""
-        return cls(counts, counts, counts[:, :, None] * np.eye(4))
-
-    @classmethod
     def joined(cls, tables: Sequence["TwoByTwo"]) -> "TwoByTwo":
         """Put tables end to end."""
         parts = zip(*((one.cells, one.squares, one.products) for one in tables), strict=True)

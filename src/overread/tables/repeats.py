@@ -8,22 +8,9 @@ import polars as pl
 
 from overread.arrays import Array, Floats, Ints
 from overread.errors import InputError
-from overread.tables.identifiers import keyed
 from overread.tables.options import Repeats
 from overread.tables.reading import Table
 from overread.tables.sheets import Sheet, shown_ids
-
-
-def one_row_each(
-    table: Table, ids: Sequence[str], values: Floats, repeats: Repeats | None = None
-) -> Ints:
-    """Give the positions of the rows to keep so that each id counts once, as `settle` decides.
-
-    `values` holds each row's result, NaN for a failure. Rows with no id are not kept.
-    """
-    sheet = keyed(table, ids)
-    kept, _ = settle(sheet, {"": values[np.searchsorted(table.rows, sheet.table.rows)]}, repeats)
-    return np.searchsorted(table.rows, kept.table.rows)
 
 
 def settle(

@@ -209,12 +209,6 @@ class Study(ReadingKeys):
         return content
 
 
-def is_study(source: object) -> bool:
-    """Tell a study file from a file of predictions, by its extension."""
-    is_path = isinstance(source, str | os.PathLike)
-    return is_path and Path(str(source)).suffix.lower() in (".yaml", ".yml")
-
-
 def read_study(path: str | os.PathLike[str]) -> Study:
     """Read and check a study file. Its paths come back usable from the working folder.
 
