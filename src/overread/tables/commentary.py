@@ -6,10 +6,11 @@ import polars as pl
 
 from overread.tables.affixes import parts
 from overread.tables.candidates import Named
-from overread.tables.names import counted, listed, nearest
+from overread.tables.names import nearest
 from overread.tables.reference import Reference
 from overread.tables.scored import Scored
 from overread.tables.vocabulary import NO_FINDING, Vocabulary
+from overread.words import plural, quoted
 
 MAPPING = dict.fromkeys(("source", "name", "finding", "how", "nearest"), pl.String)
 # A term in fewer rows may be somebody's remark about a patient.
@@ -62,13 +63,13 @@ def model_notes(models: Sequence[Scored], vocabulary: Vocabulary) -> Iterator[st
         for columns in model.plan.columns.values()
     ]
     if inferred:
-        yield f"Model output is read from {listed(dict.fromkeys(inferred), 6)}."
+        yield f"Model output is read from {quoted(dict.fromkeys(inferred), 6)}."
     for scale in ("logit", "log-probability"):
         if names := [model.name for model in models if scale in model.scales.values()]:
-            yield f"Each score of {listed(names)} is read as a {scale}."
+            yield f"Each score of {quoted(names)} is read as a {scale}."
     for model in models:
         if model.plan.kind == "findings" and (empty := model.plan.columns.keys() - model.values):
-            yield f"{model.name} has only empty cells for {listed(sorted(empty))}."
+            yield f"{model.name} has only empty cells for {quoted(sorted(empty))}."
     named = [named for model in models for named in model.plan.mapping]
     for how in ("synonym", "merge"):
         pairs = {f"{parts(n.name).stem!r} for {n.finding!r}": None for n in named if n.how == how}
@@ -76,7 +77,7 @@ def model_notes(models: Sequence[Scored], vocabulary: Vocabulary) -> Iterator[st
             yield f"Matched by {how}: {', '.join(pairs)}."
     lost = {parts(n.name).stem or n.name: n.nearest for n in named if n.finding is None}
     if lost:
-        yield f"No label goes with {counted(len(lost), 'column')} of numbers: {listed(lost, 6)}."
+        yield f"No label goes with {plural(len(lost), 'column')} of numbers: {quoted(lost, 6)}."
     for name, close in lost.items():
         # Two names that the vocabulary knows are two findings, however alike they look.
         if close and not (vocabulary.finding(name) and vocabulary.finding(close)):

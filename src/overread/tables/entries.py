@@ -21,12 +21,13 @@ from overread.tables.identifiers import (
 )
 from overread.tables.layouts.native import Native
 from overread.tables.long_form import split_by_model, varying_column, widened
-from overread.tables.names import USUAL, key, listed
+from overread.tables.names import USUAL, key
 from overread.tables.options import Reading
 from overread.tables.reading import Table
 from overread.tables.scales import read_output
 from overread.tables.sheets import Sheet
 from overread.tables.submissions import Submission
+from overread.words import quoted
 
 
 @dataclass(frozen=True)
@@ -89,11 +90,11 @@ def selected(table: Table, ids: Sequence[str], options: Reading) -> Sheet:
             kept = sheet.table.coded(column, {v: cells.value_key(v) in keys for v in values}, 0)
             if not kept.any():
                 raise InputError(
-                    f"No row of {table.name} has {condition}. It has {listed(values)}."
+                    f"No row of {table.name} has {condition}. It has {quoted(values)}."
                 )
             sheet = sheet.without(kept == 0, f"not selected by {name}")
     if not len(sheet.keys):
-        raise InputError(f"{table.name}: no row has an id in {listed(ids)}.")
+        raise InputError(f"{table.name}: no row has an id in {quoted(ids)}.")
     return sheet
 
 

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from overread.errors import InputError
 from overread.tables.headers import usual_names
-from overread.tables.names import counted, key
+from overread.tables.names import key
+from overread.words import plural
 
 MAX_COLUMNS = 10_000
 _SUMMARIES = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average", "summe"})
@@ -120,5 +121,5 @@ def tidy(grid: Grid, name: str) -> tuple[Grid, frozenset[str]]:
         raise InputError(f"{name} has a header but no rows.")
     if footer := _footer_rows(frame, rows):
         frame, rows = frame.head(-footer), rows[:-footer]
-        notes.append(f"{counted(footer, 'row')} of totals or remarks below the table not read.")
+        notes.append(f"{plural(footer, 'row')} of totals or remarks below the table not read.")
     return Grid(frame.columns, frame, rows, grid.decimal_comma, notes), repeated

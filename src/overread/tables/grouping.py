@@ -11,8 +11,9 @@ from overread.arrays import Floats, Ints
 from overread.errors import InputError
 from overread.tables import cells
 from overread.tables.cohort import MISSING_GROUP, Grouping
-from overread.tables.names import USUAL, counted, key, natural, words
+from overread.tables.names import USUAL, key, natural, words
 from overread.tables.reading import Table
+from overread.words import plural
 
 MAX_GROUPS = 500
 OLDEST = 120
@@ -189,7 +190,7 @@ def _bands(table: Table, column: str, cuts: list[float]) -> tuple[list[str], Int
             values[impossible] = np.nan
             notes.append(
                 f"{column!r} is below 0 or above {OLDEST} in "
-                f"{counted(int(impossible.sum()), 'case')}, which count as missing."
+                f"{plural(int(impossible.sum()), 'case')}, which count as missing."
             )
     else:
         values = table.numbers(column)

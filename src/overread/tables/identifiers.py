@@ -8,10 +8,11 @@ import polars as pl
 from overread.arrays import Ints
 from overread.errors import InputError
 from overread.tables.cells import as_text
-from overread.tables.names import USUAL, counted, key, listed
+from overread.tables.names import USUAL, key
 from overread.tables.options import MatchIds
 from overread.tables.reading import Table
 from overread.tables.sheets import JOINT, Sheet, shown_ids
+from overread.words import plural, quoted
 
 # The id given to arrays, which are matched by position.
 POSITION = "(position)"
@@ -67,7 +68,7 @@ def shared_id(truth: Table, other: Table, own: Sequence[str] = ()) -> tuple[str,
         raise InputError(
             f"No column joins {other.name} to {truth.name}, and rows are never matched by "
             "position. Name the id with --id COL, or --id A=B if the files spell it differently. "
-            f"They have {listed(other.frame.columns, 6)} and {listed(truth.frame.columns, 6)}."
+            f"They have {quoted(other.frame.columns, 6)} and {quoted(truth.frame.columns, 6)}."
         )
     pairs = [(a, b) for a in ours for b in theirs]
     return max(pairs, key=lambda p: _overlap(truth, other, *p)) if pairs[1:] else pairs[0]
@@ -148,15 +149,15 @@ def match(
         found = keys.is_in(known.implode())
     if not found.any():
         raise InputError(
-            f"No id of {sheet.table.name} ({listed(sheet.ids)}: {_examples(sheet.keys)}) is in "
-            f"{truth.table.name} ({listed(truth.ids)}: {_examples(truth.keys)}). "
+            f"No id of {sheet.table.name} ({quoted(sheet.ids)}: {_examples(sheet.keys)}) is in "
+            f"{truth.table.name} ({quoted(truth.ids)}: {_examples(truth.keys)}). "
             "Check that the files belong together, or name the columns to join with --id."
         )
     return keys, notes
 
 
 def _examples(keys: pl.Series) -> str:
-    return listed(shown_ids(keys.head(2)))
+    return quoted(shown_ids(keys.head(2)))
 
 
 def _respelled(
@@ -219,9 +220,9 @@ def _match_loosely(
     if how is None:
         ours, theirs = (shown_ids(pairs[side])[0] for side in ("new", "old"))
         raise InputError(
-            f"{name} has {counted(pairs.height, 'id')} that would match {truth_name} but for "
+            f"{name} has {plural(pairs.height, 'id')} that would match {truth_name} but for "
             f"{cause}, such as {theirs!r} and {ours!r}. Spreadsheets make such changes. If they "
             "are the same cases, add --match-ids loose; if not, add --match-ids exact."
         )
-    note = f"{counted(pairs.height, 'id')} matched only when ignoring {cause}."
+    note = f"{plural(pairs.height, 'id')} matched only when ignoring {cause}."
     return keys.replace(pairs["old"], pairs["new"]), [note]

@@ -14,7 +14,7 @@ from overread.tables.entries import (
     wide_truth,
 )
 from overread.tables.labelling import chosen_findings, settled_labels, with_merges
-from overread.tables.names import USUAL, counted, key
+from overread.tables.names import USUAL, key
 from overread.tables.options import Reading
 from overread.tables.pairing import Paired, pair
 from overread.tables.reference import Reference, find_reference, from_columns
@@ -23,6 +23,7 @@ from overread.tables.scored import Scored, class_names, score, with_names
 from overread.tables.sheets import Sheet
 from overread.tables.vocabulary import Vocabulary, load_vocabulary
 from overread.threads import thread_map
+from overread.words import plural
 
 
 def read_cohort(
@@ -132,7 +133,7 @@ def _models(
             models += outcome
         else:
             errors.append(outcome)
-            rows = counted(len(entry.sheet.keys), "row")
+            rows = plural(len(entry.sheet.keys), "row")
             notes.append(f"{entry.submission.called} scores none of these findings; {rows} unused.")
     if errors and not (models and may_skip):
         raise errors[0]

@@ -8,12 +8,12 @@ import numpy as np
 from overread.arrays import Array
 from overread.errors import InputError
 from overread.tables.cohort import UNKNOWN
-from overread.tables.names import counted, listed
 from overread.tables.options import Reading
 from overread.tables.reference import Labels, Reference
 from overread.tables.repeats import settle
 from overread.tables.sheets import Sheet
 from overread.tables.vocabulary import NO_FINDING, Vocabulary
+from overread.words import plural, quoted
 
 _CLASS = "\x1fclass"
 _NOT_ILLNESS = ("Support Devices", "Tube", NO_FINDING)
@@ -48,7 +48,7 @@ def with_merges(
         return np.where((each == 1).any(axis=0), 1, each.min(axis=0)).astype(np.int8)
 
     notes = [
-        f"{name!r} is positive where any of {listed(parts)} is." for name, parts in made.items()
+        f"{name!r} is positive where any of {quoted(parts)} is." for name, parts in made.items()
     ]
     return replace(
         reference, names=[*reference.names, *made], labels=labels, notes=[*reference.notes, *notes]
@@ -63,7 +63,7 @@ def chosen_findings(
     kept = [name for name in available if not wanted or vocabulary.identity(name) in wanted]
     if not kept:
         raise InputError(
-            f"None of {listed(options.findings)} is among the findings {listed(available)}."
+            f"None of {quoted(options.findings)} is among the findings {quoted(available)}."
         )
     return kept
 
@@ -108,7 +108,7 @@ def _fill_blanks(
                 "absent, add --blank negative."
             )
         several = len(labels) > 1 and not reference.classes and not reference.label
-        note = f"{counted(count, 'blank label')} left out, each for its own finding (see --blank)."
+        note = f"{plural(count, 'blank label')} left out, each for its own finding (see --blank)."
         return [note] if several else []
     if options.blank == "no-finding":
         marks = [name for name in reference.names if vocabulary.finding(name) == NO_FINDING]
@@ -120,6 +120,4 @@ def _fill_blanks(
         }
     for name, mask in blank.items():
         labels[name] = np.where(mask, 0, labels[name]).astype(np.int8)
-    return [
-        f"{counted(sum(int(m.sum()) for m in blank.values()), 'blank label')} read as negative."
-    ]
+    return [f"{plural(sum(int(m.sum()) for m in blank.values()), 'blank label')} read as negative."]

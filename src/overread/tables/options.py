@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 from numpy.typing import ArrayLike
 
 from overread.errors import InputError
-from overread.tables.names import listed
+from overread.words import quoted
 
 Blank = Literal["drop", "negative", "no-finding"]
 StatedScale = Literal["probability", "percent", "logit", "log-probability", "score", "decision"]
@@ -53,7 +53,7 @@ def choice(value: Any) -> Any:
 
 def _checked(name: str, value: Any, choices: Any) -> Any:
     if choice(value) not in get_args(choices):
-        raise InputError(f"{name} is {value!r}, but must be one of {listed(get_args(choices))}.")
+        raise InputError(f"{name} is {value!r}, but must be one of {quoted(get_args(choices))}.")
     return choice(value)
 
 
@@ -150,7 +150,7 @@ class Reading:
         scales = [choice(scale) for scale in own(self.scale) if "=" not in scale]
         for scale in self.scale:
             if "=" in scale and scale.rpartition("=")[0] not in others:
-                raise InputError(f"--scale {scale} names no model. There are {listed(others)}.")
+                raise InputError(f"--scale {scale} names no model. There are {quoted(others)}.")
         if len(scales) > 1:
             raise InputError("Give one --scale for all models, or one each as NAME=SCALE.")
         return replace(self, score=own(self.score), scale=scales)

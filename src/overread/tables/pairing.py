@@ -10,12 +10,12 @@ from overread.tables.grouping import grouped_column, holder, spec_columns
 from overread.tables.identifiers import POSITION, match
 from overread.tables.layouts.native import Native
 from overread.tables.layouts.opening import open_labels
-from overread.tables.names import listed
 from overread.tables.options import Reading
 from overread.tables.reading import Table
 from overread.tables.sheets import Sheet
 from overread.tables.submissions import Submission, gather
 from overread.tables.vocabulary import Vocabulary
+from overread.words import quoted
 
 
 @dataclass(frozen=True)
@@ -100,4 +100,4 @@ def _id_notes(sheet: Sheet, options: Reading) -> list[str]:
     if not sheet.ids:
         return ["No column identifies cases, so each row is one and repeats cannot be seen."]
     inferred = not options.id and sheet.ids != (POSITION,)
-    return [f"Cases are identified by {listed(sheet.ids)}."] if inferred else []
+    return [f"Cases are identified by {quoted(sheet.ids)}."] if inferred else []

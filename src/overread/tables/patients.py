@@ -11,8 +11,8 @@ from overread.errors import InputError
 from overread.tables import cells
 from overread.tables.grouping import holder
 from overread.tables.identifiers import POSITION, sorted_codes
-from overread.tables.names import counted
 from overread.tables.reading import Table
+from overread.words import plural
 
 _IN_NAME = r"(?i)(?:^|[^a-z])((?:patient|pat|pt|subject|subj|sub)[-_]?\d+)"
 _EXAMS = (
@@ -116,5 +116,5 @@ def patient_codes(text: pl.Series) -> tuple[NDArray[np.int32], list[str]]:
     codes = sorted_codes(text.set(cells.is_empty(text), None)).astype(np.int32)
     missing = np.flatnonzero(codes < 0)
     codes[missing] = codes.max(initial=-1) + 1 + np.arange(len(missing))
-    lacking = f"The patient is missing for {counted(len(missing), 'case')}; each counts as its own."
+    lacking = f"The patient is missing for {plural(len(missing), 'case')}; each counts as its own."
     return codes, [lacking] if len(missing) else []

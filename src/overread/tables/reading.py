@@ -15,8 +15,9 @@ from overread.results.provenance import Input
 from overread.tables import cells
 from overread.tables.cohort import UNCERTAIN, UNKNOWN
 from overread.tables.grid import tidy
-from overread.tables.names import USUAL, counted, key, listed, suggestion
+from overread.tables.names import USUAL, key, suggestion
 from overread.tables.sources import open_file, open_frame
+from overread.words import plural, quoted
 
 if TYPE_CHECKING:
     from typing import Protocol
@@ -76,7 +77,7 @@ class Table:
         columns = self.frame.columns
         raise InputError(
             f"{self.name} has no column {name!r}.{suggestion(name, columns)} "
-            f"Its columns are {listed(columns)}."
+            f"Its columns are {quoted(columns)}."
         )
 
     def usual(self, role: str) -> str | None:
@@ -110,7 +111,7 @@ class Table:
         at = np.flatnonzero(np.asarray(wrong))
         if at.size:
             value = str(self.frame[self.column(column)][int(at[0])] or "")[:60]
-            more = f" ({counted(at.size, 'such row')})" if at.size > 1 else ""
+            more = f" ({plural(at.size, 'such row')})" if at.size > 1 else ""
             raise self.error(int(at[0]), f"column {column!r} holds {value!r}{more}, {problem}")
 
     def text(self, column: str) -> pl.Series:
@@ -172,7 +173,7 @@ class Table:
             if 1 not in meanings.values() and cells.label_meaning(positive) is None:
                 raise InputError(
                     f"{self.name}: column {column!r} never holds {positive!r}, the positive "
-                    f"label. It holds {listed(sorted(values))}."
+                    f"label. It holds {quoted(sorted(values))}."
                 )
         problem = (
             "which is not a label such as 1, 0, -1, yes or no. "

@@ -12,11 +12,12 @@ from overread.tables import cells
 from overread.tables.affixes import parts
 from overread.tables.cohort import UNCERTAIN, UNKNOWN
 from overread.tables.grouping import categories
-from overread.tables.names import USUAL, key, listed
+from overread.tables.names import USUAL, key
 from overread.tables.options import Reading
 from overread.tables.reading import Table
 from overread.tables.terms import read_terms, separator
 from overread.tables.vocabulary import NO_FINDING, Vocabulary
+from overread.words import quoted
 
 Labels = NDArray[np.int8]
 MAX_CLASSES = 1000
@@ -88,7 +89,7 @@ def find_reference(
             raise InputError(
                 f"Cannot tell which column of {table.name} is the reference standard. Name it with "
                 f"--label{', or give its file with --truth' if with_scores else ''}. "
-                f"The columns are {listed(table.frame.columns)}."
+                f"The columns are {quoted(table.frame.columns)}."
             )
         label = possible[0]
     reference = _from_label(table, label, options, vocabulary, offered)
@@ -199,7 +200,7 @@ def _is_plus_minus(values: list[str], meanings: set[int | None], options: Readin
 def _one_term(terms: Reference, positive: str, vocabulary: Vocabulary) -> Reference:
     named = [n for n in terms.names if vocabulary.identity(n) == vocabulary.identity(positive)]
     if not named:
-        raise InputError(f"No case lists {positive!r}. The findings are {listed(terms.names)}.")
+        raise InputError(f"No case lists {positive!r}. The findings are {quoted(terms.names)}.")
     return replace(terms, names=named, positive=named[0])
 
 
@@ -218,7 +219,7 @@ def _binary(table: Table, column: str, positive: str | None) -> Reference:
     name = column
     if telling and not shown.lstrip("-").isdecimal():
         name = shown if generic or positive is None else f"{column}={shown}"
-    notes = [f"{shown!r} is positive, and {listed(negatives, 6)} are negative."] * (
+    notes = [f"{shown!r} is positive, and {quoted(negatives, 6)} are negative."] * (
         len(negatives) > 1
     )
     return Reference(
@@ -246,7 +247,7 @@ def _classes(
     classes = list(order) or [name for name in found if cells.value_key(name) not in codes]
     codes.update({cells.value_key(name): i for i, name in enumerate(classes)})
     by_text = {value: codes.get(cells.value_key(value)) for value in table.values(column)}
-    problem = f"which is not among the ordered classes {listed(order)}."
+    problem = f"which is not among the ordered classes {quoted(order)}."
     return classes, table.coded(column, by_text, UNKNOWN, problem)
 
 
@@ -266,6 +267,6 @@ def _positive_class(
     if len(scored) == 2 or (scored and not numbered):
         return scored[-1]
     raise InputError(
-        f"{table.name}: column {column!r} holds {listed(classes)}. "
+        f"{table.name}: column {column!r} holds {quoted(classes)}. "
         "Say which is positive with --positive."
     )

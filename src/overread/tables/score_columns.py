@@ -10,7 +10,8 @@ from overread.tables import cells
 from overread.tables.affixes import declared_scale, parts
 from overread.tables.candidates import Candidates, Named, Plan
 from overread.tables.generic_columns import generic_plans
-from overread.tables.names import USUAL, key, listed
+from overread.tables.names import USUAL, key
+from overread.words import quoted
 
 _DETAILS = (
     "age sex gender weight threshold cutoff column1 unnamed0 epoch frame error view manufacturer"
@@ -39,7 +40,7 @@ def find_plans(offer: Candidates) -> list[Plan]:
     findings = sum(bool(offer.vocabulary.finding(parts(c).stem)) for c in columns)
     raise (OtherFindingsError if findings else InputError)(
         f"No column of {offer.table.name} scores a finding of the reference standard, which has "
-        f"{listed(offer.reference.names)}. The columns are {listed(offer.table.frame.columns)}."
+        f"{quoted(offer.reference.names)}. The columns are {quoted(offer.table.frame.columns)}."
         f"{hint} Choose with --score and --label or --positive, or give synonyms with "
         "--vocabulary."
     )
@@ -63,7 +64,7 @@ def _by_class(offer: Candidates, columns: Sequence[str]) -> list[Plan]:
     pair = [numbered[side] for side in "01" if side in numbered]
     if positive is not None and not found and pair[1:] and _opposed(offer, *pair):
         raise InputError(
-            f"{offer.table.name} numbers its classes, but the labels are {listed(classes)}. "
+            f"{offer.table.name} numbers its classes, but the labels are {quoted(classes)}. "
             f"Name the column that scores {positive!r} with --score."
         )
     if list(classes) == [str(i + 1) for i in range(len(classes))] and (

@@ -15,7 +15,6 @@ from overread.tables.affixes import declared_scale
 from overread.tables.candidates import Candidates, Plan
 from overread.tables.cohort import Model, Output
 from overread.tables.entries import Entry
-from overread.tables.names import listed
 from overread.tables.options import Reading
 from overread.tables.reading import Table
 from overread.tables.reference import Reference
@@ -25,6 +24,7 @@ from overread.tables.score_columns import find_plans
 from overread.tables.sheets import Sheet
 from overread.tables.terms import read_terms
 from overread.tables.vocabulary import Vocabulary
+from overread.words import quoted
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def score(
     table = entry.sheet.table
     columns = entry.columns
     if entry.own and entry.stated and (both := set(columns) & set(reference.columns)):
-        raise InputError(f"{table.name}: {listed(both)} cannot be both the label and the score.")
+        raise InputError(f"{table.name}: {quoted(both)} cannot be both the label and the score.")
     offer = Candidates(
         table, columns, entry.stated, reference, vocabulary, bool(options.order), entry.own
     )
@@ -97,7 +97,7 @@ def _values(
     for name, columns in plan.columns.items():
         declared = {stated or declared_scale(column) for column in columns}
         if len(declared) > 1:
-            raise InputError(f"{table.name}: {listed(columns)} differ in scale, so cannot merge.")
+            raise InputError(f"{table.name}: {quoted(columns)} differ in scale, so cannot merge.")
         scales[name] = declared.pop()
         read = [
             read_output(table, column, scales[name], positive or reference.positive)
@@ -137,7 +137,7 @@ def _decided(
     for value in values:
         if vocabulary.identity(value) not in known:
             if reference.positive is not None and len(reference.classes) == 2:
-                problem = f"which is neither of the labels {listed(reference.classes)}."
+                problem = f"which is neither of the labels {quoted(reference.classes)}."
                 table.refuse(column, (text == value).fill_null(False), problem)
             known[vocabulary.identity(value)] = len(names)
             names.append(value)

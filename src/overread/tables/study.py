@@ -16,11 +16,12 @@ from pydantic import (
 
 from overread.errors import InputError
 from overread.tables.grouping import spec_columns
-from overread.tables.names import listed, suggestion
+from overread.tables.names import suggestion
 from overread.tables.options import Blank, Layout, MatchIds, Repeats, StatedScale, choice
 from overread.tables.sources import split_sheet
 from overread.tables.submissions import named_sources
 from overread.tables.yaml_files import Strict, Texts, one_or_more, read_yaml, yaml_error
+from overread.words import quoted
 
 FORMAT_VERSION = 1
 _RULES = ("threshold", "sensitivity", "specificity", "alerts", "youden")
@@ -157,7 +158,7 @@ class Point(Strict):
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
         if sum(getattr(self, rule) is not None for rule in _RULES) != 1:
-            raise ValueError(f"An operating point takes exactly one of {listed(_RULES)}")
+            raise ValueError(f"An operating point takes exactly one of {quoted(_RULES)}")
         if self.confidence is not None and self.rule not in ("sensitivity", "specificity"):
             raise ValueError("'confidence' goes with a target sensitivity or specificity")
         if self.chosen_on is not None and self.rule == "threshold":
@@ -227,7 +228,7 @@ def _faults(study: Study) -> Iterator[tuple[list[str | int], str]]:
     """Find what is wrong between the parts of a study, with the keys that lead there."""
     for keys, name in _dataset_names(study):
         if name not in study.datasets:
-            hint = suggestion(name, study.datasets) or f" There are {listed(study.datasets)}."
+            hint = suggestion(name, study.datasets) or f" There are {quoted(study.datasets)}."
             yield keys, f"{name!r} is not one of the datasets.{hint}"
     with_images = [name for name, dataset in study.datasets.items() if dataset.images]
     listing = any(dataset.predictions for dataset in study.datasets.values())

@@ -9,10 +9,11 @@ from overread.errors import InputError
 from overread.tables.cohort import Cohort
 from overread.tables.grouping import label_identity
 from overread.tables.joining import read_cohort
-from overread.tables.names import listed, suggestion
+from overread.tables.names import suggestion
 from overread.tables.reading import Source
 from overread.tables.study import Dataset, ReadingKeys, Study, StudyModel
 from overread.tables.vocabulary import Vocabulary, load_vocabulary
+from overread.words import quoted
 
 # Takes a model and a dataset's images. Gives the predictions, and what the model was trained on.
 RunModel = Callable[[StudyModel, str], tuple[Source, Sequence[str]]]
@@ -116,7 +117,7 @@ def _check_used(study: Study, cohorts: Sequence[Cohort]) -> None:
     found = sorted({model for cohort in cohorts for model in cohort.models})
     for name in study.models:
         if not any(_owner(model, [name]) for model in found):
-            hint = suggestion(name, found) or f" The others are {listed(found)}."
+            hint = suggestion(name, found) or f" The others are {quoted(found)}."
             raise InputError(f"The model {name!r} scores no finding of any dataset.{hint}")
 
 

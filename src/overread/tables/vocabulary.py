@@ -10,7 +10,8 @@ import yaml
 
 from overread.errors import InputError
 from overread.tables.cells import value_key
-from overread.tables.names import key, listed, nearest
+from overread.tables.names import key, nearest
+from overread.words import quoted
 
 NO_FINDING = "No Finding"
 
@@ -102,6 +103,6 @@ def load_vocabulary(paths: Iterable[str] = (), merges: Sequence[str] = ()) -> Vo
         vocabulary.extend(read_vocabulary_file(path))
     offered = {key(merge.name): merge.name for merge in vocabulary.merges}
     if unknown := [name for name in merges if key(name) not in offered]:
-        raise InputError(f"There is no merge {unknown[0]!r}. There are {listed(offered.values())}.")
+        raise InputError(f"There is no merge {unknown[0]!r}. There are {quoted(offered.values())}.")
     vocabulary.merges = [m for m in vocabulary.merges if key(m.name) in map(key, merges)]
     return vocabulary

@@ -9,7 +9,8 @@ import polars as pl
 from overread.errors import InputError
 from overread.tables.grid import Grid
 from overread.tables.headers import HEAD_ROWS, filled, find_header, usual_names
-from overread.tables.names import key, listed
+from overread.tables.names import key
+from overread.words import quoted
 
 
 def read_workbook(content: bytes, name: str, sheet: str | None) -> Grid:
@@ -18,7 +19,7 @@ def read_workbook(content: bytes, name: str, sheet: str | None) -> Grid:
         book = fastexcel.read_excel(content)
         names = [s for s in book.sheet_names if sheet is None or key(s) == key(sheet)]
         if not names:
-            raise InputError(f"{name} has no such sheet. It has {listed(book.sheet_names)}.")
+            raise InputError(f"{name} has no such sheet. It has {quoted(book.sheet_names)}.")
         grids = {s: grid for s in names if (grid := _sheet(book, s, sheet is not None))}
     except fastexcel.FastExcelError:
         raise InputError(
@@ -32,7 +33,7 @@ def read_workbook(content: bytes, name: str, sheet: str | None) -> Grid:
     first = next(iter(likely))
     if len(likely) > 1:
         raise InputError(
-            f"{name} has tables on several sheets: {listed(likely)}. "
+            f"{name} has tables on several sheets: {quoted(likely)}. "
             f"Name one after the file, as in '{name}#{first}'."
         )
     if len(grids) > 1:
