@@ -181,6 +181,7 @@ TERMS = {
         "Specificity at reader sensitivity",
         "percent",
         "A model's specificity at the threshold where it finds as many positives as the reader.",
+        "higher",
     ),
     "krippendorff_alpha": Term(
         "Krippendorff's alpha",

@@ -48,7 +48,10 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Difference:
-    """A difference, a minus b, with its interval and its two-sided p value before correction."""
+    """A difference, a minus b, with its interval and its two-sided p value before correction.
+
+    `effective_n` counts the sites or readers that a t quantile rests on, and is NaN otherwise.
+    """
 
     value: float
     low: float = math.nan
@@ -58,6 +61,7 @@ class Difference:
     n: int | None = None
     se: float = math.nan
     note: str = ""
+    effective_n: float = math.nan
 
     def row(self, **labels: Any) -> dict[str, Any]:
         """Give a row of `Results.comparisons`; `labels` fill columns such as `a` and `b`."""

@@ -31,7 +31,7 @@ COMPARISONS = schema_of(
     ("difference low high p p_adjusted", pl.Float64),
     ("model", pl.String),
     ("n", pl.Int64),
-    ("se", pl.Float64),
+    ("se effective_n", pl.Float64),
     ("method note", pl.String),
 )
 LEADERBOARD = schema_of(
