@@ -7,6 +7,7 @@ from scipy.special import expit, logit
 
 import overread
 from overread import InputError
+from overread.demos.study import write_study
 from overread.stats.meta_analysis import log_odds, random_effects
 
 FIELDS = ("mean", "se", "low", "high", "tau", "i_squared", "q", "p", "next_low", "next_high")
@@ -115,6 +116,33 @@ def test_differences_between_models_are_pooled_whichever_came_first(tmp_path):
     assert (gap["a"], gap["n"]) == ("good", 2400)
     assert 0 < gap["low"] < 0.921 - 0.760 < gap["high"]
     assert "its own threshold" in " ".join(results.notes)
+
+
+def test_a_site_that_is_also_in_a_study_is_not_counted_twice(tmp_path):
+    study = write_study(tmp_path, hospitals={"north": 200, "south": 200})
+    whole = overread.evaluate(study, resamples=100)
+    north = tmp_path / "north"
+    model = next(path for path in sorted(north.iterdir()) if path.name != "labels.csv")
+    alone = overread.evaluate(model, north / "labels.csv", resamples=100)
+    assert set(overread.pool(whole).tables["sites"]["site"]) == {
+        "simulated-north",
+        "simulated-south",
+    }
+    with pytest.raises(InputError, match="count twice"):
+        overread.pool([whole, alone])
+
+
+def test_subgroups_are_matched_by_meaning_and_keep_their_signs():
+    rng, sites = np.random.default_rng(0), []
+    for sexes in (["F", "M"], ["female", "male"]):
+        label = rng.random(400) < 0.4
+        groups = {"sex": rng.choice(sexes, 400), "tilt": rng.choice([-1, 1], 400)}
+        table = {"label": label, "score": rng.normal(label), **groups}
+        sites.append(overread.evaluate(table, by=["sex", "tilt"], resamples=100))
+    results = overread.pool(sites)
+    areas = results.metrics.filter(metric="auroc").drop_nulls("estimate")
+    assert set(areas["subgroup"]) == {"all", "sex=F", "sex=M", "tilt=-1", "tilt=1"}
+    assert results.details["first_made"] == sites[0].provenance.created
 
 
 def test_what_cannot_be_pooled_is_refused(sent):

@@ -10,6 +10,7 @@ from overread.reporting import formats
 from overread.reporting.glossary import Term
 from overread.results.check import Check
 from overread.tables.names import USUAL, key
+from overread.words import listed, plural
 
 METHODS = [
     "Sites' estimates were pooled with a random-effects model, shares on the log-odds scale, with "
@@ -48,7 +49,7 @@ def summary(pooled: pl.DataFrame, sites: int, terms: Mapping[str, Term]) -> Iter
             sentence += f" The next site can expect {low} to {high}."
         yield sentence
     if rows.height > _MOST_TOLD:
-        yield f"The tables give {formats.plural(rows.height - _MOST_TOLD, 'more such figure')}."
+        yield f"The tables give {plural(rows.height - _MOST_TOLD, 'more such figure')}."
     if sites == 2:
         yield "Two sites cannot show how much sites vary, so nothing is predicted for a third."
     elif sites < _FEW_SITES:
@@ -82,15 +83,15 @@ def pooled_checks(sites: Sites, pooled: pl.DataFrame, terms: Mapping[str, Term])
 def pooled_notes(sites: Sites, pooled: pl.DataFrame) -> Iterator[str]:
     """Say what could not be pooled, and what means less than it seems to."""
     if alone := pooled.filter(pl.col("sites") < 2).height:
-        yield f"{formats.plural(alone, 'figure')} came from fewer than two sites and went unpooled."
+        yield f"{plural(alone, 'figure')} came from fewer than two sites and went unpooled."
     if partial := pooled.filter(pl.col("sites").is_between(2, len(sites.levels) - 1)).height:
-        yield f"Some sites lack an estimate for {formats.plural(partial, 'pooled figure')}."
+        yield f"Some sites lack an estimate for {plural(partial, 'pooled figure')}."
     points = pooled.filter(pl.col("sites") > 1)["operating_point"].drop_nulls().unique().sort()
     local = [
         p for p in points if not p.startswith(("threshold=", "decision", "argmax")) and "@" not in p
     ]
     if local:
         yield (
-            f"At {formats.listed(map(formats.operating_point_name, local))}, each site chose "
+            f"At {listed(map(formats.operating_point_name, local))}, each site chose "
             "its own threshold on its own data. To pool one frozen cut, all must use --threshold."
         )

@@ -2,21 +2,26 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
 import polars as pl
 
+from overread.arguments import PathLike, several
 from overread.errors import InputError
 from overread.results import stored
 from overread.results.provenance import Input
 from overread.results.results import Results
-from overread.tables.names import USUAL, key, listed
+from overread.tables.grouping import label_identity
+from overread.tables.names import USUAL, key
 from overread.tables.vocabulary import load_vocabulary
+from overread.words import quoted
 
-Sent: TypeAlias = Results | str | os.PathLike[str]
+Sent: TypeAlias = Results | PathLike
 Sources: TypeAlias = Mapping[str, Sent] | Iterable[Sent] | Sent
 
 _ROW = ("dataset", "model", "finding", "subgroup", "operating_point", "prevalence", "metric")
@@ -24,7 +29,10 @@ _ROW = ("dataset", "model", "finding", "subgroup", "operating_point", "prevalenc
 
 @dataclass(frozen=True)
 class Sites:
-    """Every site's rows, with its name as their `dataset`. `levels` are their confidence levels."""
+    """Every site's rows, with its name as their `dataset`.
+
+    `levels` are the sites' confidence levels, and `first_made` is when the earliest was evaluated.
+    """
 
     metrics: pl.DataFrame
     comparisons: pl.DataFrame
@@ -33,15 +41,15 @@ class Sites:
     inputs: tuple[Input, ...]
     notes: tuple[str, ...]
     comparator: bool
+    first_made: str
 
 
 def named(sources: Sources) -> list[tuple[str, Sent]]:
     """Name each source by its key, by `NAME=`, or by its folder."""
     if isinstance(sources, Mapping):
         return list(sources.items())
-    if isinstance(sources, Results | str | os.PathLike):
-        sources = [sources]
-    return [_name(source, place) for place, source in enumerate(sources, 1)]
+    listed: tuple[Sent, ...] = several(sources)
+    return [_name(source, place) for place, source in enumerate(listed, 1)]
 
 
 def _name(source: Sent, place: int) -> tuple[str, Sent]:
@@ -59,60 +67,90 @@ def _name(source: Sent, place: int) -> tuple[str, Sent]:
 def open_sites(sources: list[tuple[str, Sent]]) -> Sites:
     """Open each source. Every dataset in it is a site."""
     opened: dict[str, Results] = {}
+    inputs = []
     for name, source in sorted(sources, key=lambda item: item[0]):
-        results = source if isinstance(source, Results) else stored.load(source)
-        _check(name, results, opened)
-        opened[name] = results
-    frames: dict[str, list[pl.DataFrame]] = {"metrics": [], "comparisons": [], "checks": []}
-    levels: dict[str, float] = {}
-    for name, results in opened.items():
-        datasets = results.metrics["dataset"].unique().sort().to_list()
-        several = {
-            dataset: f"{name}: {dataset}" if len(opened) > 1 else dataset for dataset in datasets
-        }
-        renamed = several if len(datasets) > 1 else dict.fromkeys([*datasets, None], name)
-        site = pl.col("dataset").replace_strict(renamed, default=None, return_dtype=pl.String)
-        for table, parts in frames.items():
-            parts.append(getattr(results, table).with_columns(site).drop_nulls("dataset"))
-        level = results.provenance.options.get("confidence_level", 0.95)
-        levels |= dict.fromkeys(renamed.values(), level)
-    if len(levels) < 2:
+        if name in opened:
+            raise InputError(f"Two sites are both called {name!r}. Name them with NAME=DIR.")
+        opened[name], digest = _open(name, source)
+        inputs.append(Input(name, digest, opened[name].metrics.height))
+    _require_other_cases(opened)
+    sites = _site_names(opened)
+    if sites.height < 2:
         raise InputError("Pooling needs the results of two or more sites. Name their folders.")
-    metrics, comparisons, checks = (pl.concat(parts) for parts in frames.values())
-    metrics, comparisons, notes = _aligned(metrics, comparisons)
-    inputs = tuple(
-        Input(name, hashlib.sha256(stored.dumps(results)).hexdigest(), results.metrics.height)
-        for name, results in opened.items()
+    metrics, comparisons, checks = (
+        _stacked([getattr(results, table) for results in opened.values()], sites)
+        for table in ("metrics", "comparisons", "checks")
     )
+    metrics, comparisons, notes = _aligned(metrics, comparisons)
+    levels = dict(sites.select("site", "level").rows())
+    first = min((one.provenance.created for one in opened.values()), key=datetime.fromisoformat)
+    comparator = _is_comparator(opened)
+    return Sites(metrics, comparisons, checks, levels, tuple(inputs), notes, comparator, first)
+
+
+def _open(name: str, source: Sent) -> tuple[Results, str]:
+    """Give a site's results and their hash."""
+    results = source if isinstance(source, Results) else stored.load(source)
+    if results.kind != "evaluation":
+        raise InputError(
+            f"{name} holds {results.kind} results. Pool only what `overread evaluate` wrote."
+        )
+    return results, hashlib.sha256(stored.dumps(results)).hexdigest()
+
+
+def _site_names(opened: Mapping[str, Results]) -> pl.DataFrame:
+    """Name each dataset after its source, or after itself as well if the source has several."""
+    rows = []
+    for place, (name, results) in enumerate(opened.items()):
+        datasets = sorted(results.metrics["dataset"].drop_nulls().unique())
+        level = float(results.provenance.options.get("confidence_level", 0.95))
+        prefix = f"{name}: " if len(opened) > 1 else ""
+        rows += [(place, d, prefix + d if datasets[1:] else name, level) for d in datasets]
+    return pl.DataFrame(rows, ["source", "dataset", "site", "level"], orient="row")
+
+
+def _stacked(frames: list[pl.DataFrame], sites: pl.DataFrame) -> pl.DataFrame:
+    """Stack the sources' rows under their sites' names. Rows that span datasets are no site's."""
+    source = np.repeat(np.arange(len(frames)), [frame.height for frame in frames])
+    lone = sites.filter(pl.col("source").is_unique()).with_columns(dataset=None)
+    names = pl.concat([sites, lone], how="vertical_relaxed")
+    rows = pl.concat(frames, rechunk=True).with_columns(source=pl.Series(source, dtype=pl.Int64))
+    rows = rows.join(names, on=["source", "dataset"], nulls_equal=True, maintain_order="left")
+    return rows.with_columns(dataset="site").select(frames[0].columns)
+
+
+def _is_comparator(opened: Mapping[str, Results]) -> bool:
     by_kind = {bool(results.details.get("comparator")): name for name, results in opened.items()}
     if len(by_kind) > 1:
         raise InputError(
             f"{by_kind[True]} measured agreement with a comparator, such as reports, and "
             f"{by_kind[False]} accuracy. Pool them apart, or evaluate all with --comparator."
         )
-    return Sites(metrics, comparisons, checks, levels, inputs, notes, True in by_kind)
+    return True in by_kind
 
 
-def _check(name: str, results: Results, earlier: Mapping[str, Results]) -> None:
-    if results.kind != "evaluation":
-        raise InputError(
-            f"{name} holds {results.kind} results. Pool only what `overread evaluate` wrote."
-        )
-    if name in earlier:
-        raise InputError(f"Two sites are both called {name!r}. Name them with NAME=DIR.")
-    for other, before in earlier.items():
-        if _cases(results)[0] and _cases(results) == _cases(before):
-            raise InputError(
-                f"{other} and {name} were made from the same files, so their patients would count "
-                "twice. Leave one out."
-            )
+def _require_other_cases(opened: Mapping[str, Results]) -> None:
+    """Refuse sources that share a file of labels, unless each took another part of it."""
+    users: dict[str, list[tuple[str, object]]] = {}
+    for name, results in opened.items():
+        for digest, where in _cases(results):
+            for other, theirs in users.setdefault(digest, []):
+                if other != name and (where == theirs or not where or not theirs):
+                    raise InputError(
+                        f"{other} and {name} were made from the same files, so their patients "
+                        "would count twice. Leave one out."
+                    )
+            users[digest].append((name, where))
 
 
-def _cases(results: Results) -> tuple[set[str], object]:
-    """Tell which cases were evaluated: the files that hold their labels, and any filter."""
-    inputs = results.provenance.inputs
-    labels = [one for one in inputs if one.role.startswith("truth")] or inputs
-    return {one.sha256 for one in labels}, results.provenance.options.get("where")
+def _cases(results: Results) -> Iterator[tuple[str, object]]:
+    """Give the hash of each file that holds labels, with the filter that was applied to it."""
+    inputs, where = results.provenance.inputs, results.provenance.options.get("where")
+    for one in [one for one in inputs if one.role.startswith("truth")] or inputs:
+        if isinstance(where, dict):
+            yield from ((one.sha256, w) for d, w in where.items() if one.role.endswith(f" in {d}"))
+        else:
+            yield one.sha256, where
 
 
 def _common(names: pl.Series, reduce: Callable[[str], str]) -> dict[str, str]:
@@ -130,7 +168,7 @@ def _aligned(
         return "label" if key(name) in USUAL["label"] else vocabulary.identity(name)
 
     findings = _common(metrics["finding"], finding)
-    others = _common(pl.concat([metrics["model"], metrics["subgroup"]]), key)
+    others = _common(metrics["model"], key) | _common(metrics["subgroup"], label_identity)
     renamed = pl.col("finding").replace(findings), pl.col("model", "subgroup").replace(others)
     metrics = metrics.with_columns(renamed)
     comparisons = comparisons.with_columns(*renamed, pl.col("a", "b").replace(others))
@@ -147,7 +185,7 @@ def _aligned(
     if len(found) > 1 and models["dataset"].is_unique().all():
         # A lone model is named after a column or a file, which each site chooses for itself.
         notes.append(
-            f"Each site has one model, named {listed(found)}. They were taken to be the same."
+            f"Each site has one model, named {quoted(found)}. They were taken to be the same."
         )
         metrics, comparisons = (
             frame.with_columns(pl.col("model").replace(dict.fromkeys(found, "the model")))

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import chdtrc, logit, stdtr, stdtrit
+from scipy.special import chdtrc, logit, ndtri, stdtr, stdtrit
 
-from overread.arrays import Floats
+from overread.arrays import Bools, Floats
 
 _FEW_EVENTS = 10
+_NO_ERROR = 1e-9
 
 
 @dataclass(frozen=True)
@@ -72,9 +73,9 @@ def random_effects(
     quantile = (1 + confidence_level) / 2
     margin = float(stdtrit(sites - 1, quantile)) * se
     reach = float(stdtrit(sites - 2, quantile)) * math.sqrt(between + se**2)
-    precision = 1 / within
-    q = _fit(values, precision)[1]
-    typical = (sites - 1) * precision.sum() / (precision.sum() ** 2 - (precision**2).sum())
+    fixed = 1 / within
+    q = _fit(values, fixed)[1]
+    typical = (sites - 1) * fixed.sum() / (fixed.sum() ** 2 - (fixed**2).sum())
     return Pooled(
         mean=mean,
         se=se,
@@ -89,6 +90,36 @@ def random_effects(
         next_high=mean + reach,
         shares=weights / weights.sum(),
     )
+
+
+def precision(
+    *,
+    estimate: Floats,
+    low: Floats,
+    high: Floats,
+    se: Floats,
+    effective_n: Floats,
+    level: Floats,
+    is_share: Bools,
+) -> Floats:
+    """Give each share's effective count, and any other estimate's 1 / variance; 0 if it has none.
+
+    Where there is no standard error, as for a PPV at a stated prevalence, the interval implies it.
+    """
+    width, spread, has_error = 2 * ndtri((1 + level) / 2), estimate * (1 - estimate), se > _NO_ERROR
+    error = np.where(has_error, se, (high - low) / width)
+    inside = (low > 0) & (low < estimate) & (estimate < high) & (high < 1)
+    with np.errstate(all="ignore"):
+        sources = [
+            (~np.isfinite(estimate), 0.0),
+            (~is_share, np.where(error > _NO_ERROR, 1 / error**2, 0.0)),
+            ((spread > 0) & has_error, spread / se**2),
+            (effective_n > 0, effective_n),
+            (inside, (width / (logit(high) - logit(low))) ** 2 / spread),
+            # The count whose exact interval, with no hit or no miss, would be as wide.
+            ((high > low) & (high - low < 1), np.log((1 - level) / 2) / np.log1p(low - high)),
+        ]
+    return np.select([applies for applies, _ in sources], [size for _, size in sources], 0.0)
 
 
 def log_odds(shares: Floats, sizes: Floats) -> tuple[Floats, Floats]:
