@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import overread
-from overread.reporting.document import pages_and_sections
+from overread.reporting.document import page_and_sections
 from overread.reporting.exports import gather
 
 RANDOM = np.random.default_rng(2)
@@ -44,7 +44,7 @@ CASES = {
 @pytest.mark.parametrize(("columns", "options", "expected"), CASES.values(), ids=CASES)
 def test_the_tables_say_what_there_is(columns, options, expected):
     results = overread.evaluate(pl.DataFrame(columns), resamples=64, **options)
-    _, sections = pages_and_sections([results])
+    _, sections = page_and_sections([results])
     text = "".join(table.frame.write_csv() for table in gather.tables(sections, {}))
     assert expected in text
     assert not {"None", "nan", "NaN", "null"} & set(re.split(r"[,()\n]| to ", text))

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from overread import Check
 from overread.reporting import formats, terminal
 from overread.reporting.csv_files import csv_bytes
+from overread.reporting.shown import with_shown
 from overread.results.frames import checks_frame
 
 
@@ -88,5 +89,5 @@ METRICS = st.sampled_from(["auroc", "ppv", "tp", "threshold", "misses_per_1000",
 @given(st.lists(st.tuples(METRICS, NUMBERS, NUMBERS, NUMBERS), max_size=60))
 def test_a_column_is_written_as_its_values_are_one_by_one(rows):
     schema = {"metric": pl.String} | dict.fromkeys(("estimate", "low", "high"), pl.Float64)
-    shown = formats.with_shown(pl.DataFrame(rows, schema, orient="row"))["shown"].to_list()
+    shown = with_shown(pl.DataFrame(rows, schema, orient="row"))["shown"].to_list()
     assert shown == [formats.interval(*row, formats.style_of(metric)) for metric, *row in rows]

@@ -38,8 +38,8 @@ def command(
     ] = False,
 ) -> None:
     """Rebuild a report, and export its figures, tables and methods for a paper."""
-    from overread.reporting.formats import plural
     from overread.reporting.run import report
+    from overread.words import plural
 
     made = report(
         *results,

@@ -19,6 +19,8 @@ _GRID_WIDTH = 680
 
 def values(frame: pl.DataFrame) -> Spec:
     """Give a frame as a spec's `data`. Values that cannot be drawn become null."""
+    if frame.is_empty():
+        return {"values": []}
     floats = pl.selectors.float()
     finite = frame.with_columns(pl.when(floats.is_finite()).then(floats).name.keep())
     return {"values": finite.with_columns(pl.selectors.temporal().cast(pl.String)).to_dicts()}

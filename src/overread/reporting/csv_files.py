@@ -1,15 +1,33 @@
 """CSV files that are safe to open in a spreadsheet."""
 
-import codecs
 import io
-from pathlib import Path
+from typing import BinaryIO
 
 import polars as pl
 
-from overread.files import replacing
-
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_BEYOND_ASCII = r"[^\x00-\x7f]"
+
+
+def write_csv(frame: pl.DataFrame, file: BinaryIO) -> None:
+    """Write a frame as UTF-8 CSV, with numbers at full precision and text that stays text."""
+    kinds = (pl.String, pl.Categorical, pl.Enum)
+    texts = [column.cast(pl.String) for column in frame if column.dtype in kinds]
+    headings = pl.Series(frame.columns, dtype=pl.String)
+    distinct = pl.concat([headings, *(column.unique() for column in texts)])
+    if distinct.str.contains(_FORMULA).any():
+        frame = frame.with_columns(map(_inert, texts))
+        frame = frame.rename(dict(zip(headings, _inert(headings), strict=True)))
+    # Without the mark, Excel reads anything beyond ASCII in the machine's own code page.
+    frame.write_csv(file, include_bom=distinct.str.contains(_BEYOND_ASCII).any())
+
+
+def csv_bytes(frame: pl.DataFrame) -> bytes:
+    """Give what `write_csv` writes."""
+    buffer = io.BytesIO()
+    write_csv(frame, buffer)
+    return buffer.getvalue()
 
 
 def _inert(text: pl.Series) -> pl.Series:
@@ -18,21 +36,3 @@ def _inert(text: pl.Series) -> pl.Series:
     if not risky.any():
         return text
     return ("'" + text).zip_with(risky & ~text.str.contains(_NUMBER), text).alias(text.name)
-
-
-def csv_bytes(frame: pl.DataFrame) -> bytes:
-    """Encode a frame as UTF-8 CSV, with numbers at full precision and text that stays text."""
-    texts = frame.select(pl.selectors.string(include_categorical=True) | pl.selectors.enum())
-    frame = frame.with_columns(_inert(column.cast(pl.String)) for column in texts)
-    headings = _inert(pl.Series(frame.columns, dtype=pl.String))
-    buffer = io.BytesIO()
-    frame.rename(dict(zip(frame.columns, headings, strict=True))).write_csv(buffer)
-    content = buffer.getvalue()
-    # Without the mark, Excel reads anything beyond ASCII in the machine's own code page.
-    return content if content.isascii() else codecs.BOM_UTF8 + content
-
-
-def write_csv(frame: pl.DataFrame, path: Path) -> None:
-    """Write `csv_bytes(frame)` to `path`, whole or not at all."""
-    with replacing(path) as scratch:
-        scratch.write_bytes(csv_bytes(frame))

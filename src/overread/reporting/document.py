@@ -6,10 +6,11 @@ from importlib import import_module
 from types import ModuleType
 
 from overread.reporting.blocks import Block, Heading, Notice, Section, Text
-from overread.reporting.formats import listed, plural, sentence_case
+from overread.reporting.formats import sentence_case
 from overread.reporting.page import Part, render, render_parts
 from overread.reporting.sections import cases, common, methods
 from overread.results.results import Results
+from overread.words import listed, plural
 
 REPORT = "report.html"
 TITLES = {
@@ -22,13 +23,12 @@ TITLES = {
 }
 
 
-def pages_and_sections(runs: Sequence[Results]) -> tuple[dict[str, str], list[Section]]:
-    """Give the pages by file name, and the sections of report.html among them."""
+def page_and_sections(runs: Sequence[Results]) -> tuple[str, list[Section]]:
+    """Give report.html, and the sections that it shows."""
     if len(runs) == 1:
         (results,) = runs
         sections = _outline(results, [methods.section(runs)])
-        page = render(TITLES[results.kind], sections, subtitle=_subtitle(results))
-        return {REPORT: page, **_further_pages(results)}, sections
+        return render(TITLES[results.kind], sections, subtitle=_subtitle(results)), sections
     titles = [f"{place}. {TITLES[run.kind]}" for place, run in enumerate(runs, 1)]
     parts = [
         Part("", [_overview(titles, runs)]),
@@ -36,10 +36,18 @@ def pages_and_sections(runs: Sequence[Results]) -> tuple[dict[str, str], list[Se
         Part("For publication", [methods.section(runs)]),
     ]
     subtitle = listed(dict.fromkeys(TITLES[run.kind].lower() for run in runs)).capitalize()
-    pages = {REPORT: render_parts("Combined report", parts, subtitle=subtitle)}
-    for place, run in enumerate(runs, 1):
-        pages |= {f"{place}-{name}": page for name, page in _further_pages(run).items()}
-    return pages, [section for part in parts for section in part.sections]
+    page = render_parts("Combined report", parts, subtitle=subtitle)
+    return page, [section for part in parts for section in part.sections]
+
+
+def further_pages(runs: Sequence[Results]) -> dict[str, str]:
+    """Give by file name what a kind's module offers as `pages`, as claims do their statement."""
+    return {
+        f"{place}-" * (len(runs) > 1) + name: page
+        for place, run in enumerate(runs, 1)
+        if hasattr(module := _module(run), "pages")
+        for name, page in module.pages(run).items()
+    }
 
 
 def _module(results: Results) -> ModuleType:
@@ -50,12 +58,6 @@ def _outline(results: Results, shared: list[Section]) -> list[Section]:
     checks, terms, record = common.closing(results)
     own = _module(results).sections(results)
     return [common.opening(results), *own, cases.section(results), checks, terms, *shared, record]
-
-
-def _further_pages(results: Results) -> dict[str, str]:
-    """A kind's module may define `pages`, as claims do for their statement."""
-    module = _module(results)
-    return dict(module.pages(results)) if hasattr(module, "pages") else {}
 
 
 def _overview(titles: Sequence[str], runs: Sequence[Results]) -> Section:

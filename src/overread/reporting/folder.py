@@ -2,26 +2,25 @@
 
 import os
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
+from overread.arguments import PathLike
 from overread.errors import InputError
 from overread.reporting import bundle
-from overread.reporting.csv_files import csv_bytes
-from overread.reporting.document import REPORT, pages_and_sections
-from overread.reporting.owned_files import recover, refuse_others, replace_files, written
+from overread.reporting.csv_files import write_csv
+from overread.reporting.document import REPORT, further_pages, page_and_sections
+from overread.reporting.owned_files import Content, recover, refuse_others, replace_files, written
 from overread.results import stored
+from overread.results.frames import FRAMES
 from overread.results.results import Results
 
 EXPORTS = "exports/"
-_FRAMES = ("metrics", "comparisons", "leaderboard", "checks")
 
 
-def check_folder(
-    out: str | os.PathLike[str] | None, *, inputs: Iterable[str | os.PathLike[str]] = ()
-) -> None:
+def check_folder(out: PathLike | None, *, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse, before a long run starts, a folder that its results could not be saved in.
 
     This creates nothing. It also starts on the report's chart script, which a first run must
@@ -39,7 +38,7 @@ def check_folder(
         )
     recover(folder)
     again = [name for name in written(folder) if not name.startswith(EXPORTS)]
-    names = (REPORT, stored.FILE_NAME, *(f"{name}.csv" for name in _FRAMES), *again)
+    names = (REPORT, stored.FILE_NAME, *(f"{name}.csv" for name in FRAMES), *again)
     refuse_others(folder, dict.fromkeys(names))
     bundle.prepare()
 
@@ -57,22 +56,20 @@ def save(results: Results, folder: Path) -> Path:
     """Replace the results in `folder`, all together or not at all, and give the report's path."""
     check_writable(folder)
     bundle.prepare()
-    with ThreadPoolExecutor(1) as pool:
-        data = pool.submit(_data_files, results)
-        pages, _ = pages_and_sections([results])
-    replace_files(folder, data.result() | {name: page.encode() for name, page in pages.items()})
+    # The report takes longest, so it is started first.
+    files: dict[str, Content] = {
+        REPORT: lambda file: file.write(page_and_sections([results])[0].encode()),
+        stored.FILE_NAME: lambda file: file.writelines(stored.pieces(results)),
+    }
+    others: dict[str, pl.DataFrame | str | bytes] = {**further_pages([results])}
+    others |= {f"{name}.csv": getattr(results, name) for name in FRAMES}
+    others |= {f"tables/{name}.csv": t for name, t in results.tables.items() if t.width}
+    others |= {f"private/{name}": content for name, content in results.private.items()}
+    replace_files(folder, files | {name: _content(item) for name, item in others.items()})
     return folder / REPORT
 
 
-def _data_files(results: Results) -> dict[str, bytes]:
-    frames = {f"{name}.csv": getattr(results, name) for name in _FRAMES}
-    frames |= {f"tables/{name}.csv": t for name, t in results.tables.items() if t.width}
-    private = {f"private/{name}": content for name, content in results.private.items()}
-    files = {name: _encoded(content) for name, content in (frames | private).items()}
-    return files | {stored.FILE_NAME: stored.dumps(results)}
-
-
-def _encoded(content: pl.DataFrame | str | bytes) -> bytes:
-    if isinstance(content, pl.DataFrame):
-        return csv_bytes(content)
-    return content.encode() if isinstance(content, str) else content
+def _content(item: pl.DataFrame | str | bytes) -> Content:
+    if isinstance(item, pl.DataFrame):
+        return partial(write_csv, item)
+    return item.encode() if isinstance(item, str) else item

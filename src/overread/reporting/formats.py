@@ -2,13 +2,12 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeGuard
+from collections.abc import Callable, Mapping
+from typing import TypeGuard
 
 from overread.reporting.glossary import TERMS, Term
-
-if TYPE_CHECKING:
-    import polars as pl  # Loaded on use: `ppv` and `plan` format numbers and need no frames.
+from overread.words import listed as listed
+from overread.words import plural as plural
 
 EMPTY = "\N{EN DASH}"
 EVERYONE = "All patients"
@@ -24,9 +23,8 @@ def _known(value: Value) -> TypeGuard[float]:
 def _short_of(value: float, digits: int, ends: tuple[float, ...]) -> str:
     """Round, with more digits if the value would otherwise pass for perfect or for nothing."""
     for places in range(digits, digits + 3):
-        text = f"{value:z,.{places}f}"
-        if value in ends or round(value, places) not in ends:
-            return text
+        if round(value, places) not in ends or value in ends:
+            return f"{value:z,.{places}f}"
     end = round(value, digits)
     if abs(value - end) < 1e-11 or not 0 < value < max(ends, default=0):
         return f"{end:z,.{digits}f}"
@@ -108,57 +106,6 @@ def style_of(metric: str) -> Style:
     return _STYLES[TERMS[metric].unit] if metric in TERMS else number
 
 
-def with_shown(frame: "pl.DataFrame", value: str = "estimate", metric: str = "") -> "pl.DataFrame":
-    """Add `shown`: `value` with `low` and `high`, written as suits each row's metric.
-
-    A value named `difference` is written with its sign.
-    """
-    import polars as pl
-
-    metrics = pl.Series([metric]).new_from_index(0, frame.height) if metric else frame["metric"]
-    by_style: dict[Style, list[str]] = {}
-    for name in metrics.unique():
-        by_style.setdefault(style_of(name), []).append(name)
-    figures = pl.concat(frame[name].cast(pl.Float64) for name in (value, "low", "high")).fill_nan(
-        None
-    )
-    texts = pl.Series(dtype=pl.String).extend_constant(None, len(figures))
-    for style, names in by_style.items():
-        own = pl.concat([metrics.is_in(names, nulls_equal=True)] * 3).arg_true()
-        write = signed(style) if value == "difference" else style
-        texts.scatter(own, written(figures.gather(own), write))
-    middle, low, high = (texts.slice(part * frame.height, frame.height) for part in range(3))
-    whole = (middle != EMPTY) & (low != EMPTY) & (high != EMPTY)
-    ranged = pl.concat_str(middle, pl.lit(" ("), low, pl.lit(" to "), high, pl.lit(")"))
-    return frame.with_columns(shown=pl.when(whole).then(ranged).otherwise(middle))
-
-
-def written(values: "pl.Series", style: Callable[[Any], str]) -> "pl.Series":
-    """Write a whole column with few calls of `style`, which a million values need."""
-    import polars as pl
-
-    if values.null_count() == len(values):
-        return pl.Series(values.name, [style(None)] * len(values) if len(values) else [], pl.String)
-    known = values.drop_nulls().unique().sort().to_list()
-    texts = _rounded_runs(known, style) if values.dtype.is_float() else list(map(style, known))
-    column = pl.Series(values.name, texts, pl.String).gather(values.rank("dense") - 1)
-    return column.fill_null(style(None)) if values.has_nulls() else column
-
-
-def _rounded_runs(ascending: list[float], style: Style) -> list[str]:
-    """Write sorted numbers. All that lie between two that read alike must read that way too."""
-
-    def between(first: int, low: str, last: int, high: str) -> list[str]:
-        if low == high or last - first < 2:
-            return [low] * (last - first)
-        middle = (first + last) // 2
-        text = style(ascending[middle])
-        return between(first, low, middle, text) + between(middle, text, last, high)
-
-    top = style(ascending[-1])
-    return [*between(0, style(ascending[0]), len(ascending) - 1, top), top]
-
-
 def sentence_case(code: str) -> str:
     """Write `below-chance` or `fleiss_kappa` as words."""
     words = re.sub("[-_]", " ", code)
@@ -196,14 +143,7 @@ def subgroup_name(subgroup: str | None) -> str:
     return ", ".join(part.replace("=", ": ", 1) for part in str(subgroup).split(" & "))
 
 
-def plural(amount: int, noun: str, many: str = "") -> str:
-    """Write `1 patient` or `6,187 patients`."""
-    return f"{amount:,} {noun if amount == 1 else many or noun + 's'}"
+def with_shown(*a, **k):  # type: ignore
+    from overread.reporting import shown
 
-
-def listed(items: Iterable[str], limit: int | None = None) -> str:
-    """Write `a, b and c`; past `limit` items, `a, b and 5 more`."""
-    names = list(items)
-    if limit is not None and len(names) > limit + 1:
-        names = [*names[:limit], f"{len(names) - limit:,} more"]
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+    return shown.with_shown(*a, **k)

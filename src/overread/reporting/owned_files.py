@@ -10,36 +10,45 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
+from typing import BinaryIO
 
 from overread.errors import InputError
 from overread.files import replacing
+from overread.threads import cores
 
 STATE = ".overread"
 LIST_VERSION = 1
 _LIST, _PENDING = "files.json", "pending.json"
 
 
+# A file's bytes, or a function that writes them, which spares a large file a copy in memory.
+Content = bytes | Callable[[BinaryIO], object]
+
+
 def replace_files(
-    folder: Path, files: Mapping[str, bytes], *, keep: Callable[[str], bool] = lambda name: False
+    folder: Path, files: Mapping[str, Content], *, keep: Callable[[str], bool] = lambda name: False
 ) -> None:
     """Write `files`, and remove those written earlier but for the names that `keep` accepts."""
     if strays := [name for name in files if not _stays_inside(name)]:
         raise ValueError(f"{strays[0]!r} is not a name within the folder")
-    hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     state = folder / STATE
     with _locked(state):
         _undo(folder)
         earlier = written(folder)
-        owned = {name for name, digest in earlier.items() if _digest(folder / name) == digest}
-        same = {n for n in files if n not in owned and _digest(folder / n) == hashes[n]}
-        refuse_others(folder, (name for name in files if name not in owned | same))
-        kept = {name: digest for name, digest in earlier.items() if keep(name)}
-        leaving = sorted(same | {name for name in owned if name in files or name not in kept})
         try:
-            for name, content in files.items():
-                _stage(state / "new" / name, content)
+            # Not `thread_map`, under which a page could not spread its own work.
+            with ThreadPoolExecutor(cores()) as pool:
+                staged = pool.map(_stage, (state / "new" / name for name in files), files.values())
+                present = pool.map(_digest, (folder / name for name in earlier))
+                hashes = dict(zip(files, staged, strict=True))
+                owned = {n for n, now in zip(earlier, present, strict=True) if now == earlier[n]}
+            same = {n for n in files if n not in owned and _digest(folder / n) == hashes[n]}
+            refuse_others(folder, (name for name in files if name not in owned | same))
+            kept = {name: digest for name, digest in earlier.items() if keep(name)}
+            leaving = sorted(same | {name for name in owned if name in files or name not in kept})
             with replacing(state / _PENDING) as scratch:
                 listing = {"format_version": LIST_VERSION, "files": kept | hashes}
                 scratch.write_text(json.dumps({**listing, "fresh": list(files)}, indent=1))
@@ -123,12 +132,17 @@ def _locked(state: Path) -> Iterator[None]:
         yield
 
 
-def _stage(path: Path, content: bytes) -> None:
+def _stage(path: Path, content: Content) -> str | None:
+    """Write a file through to the disk, and give its hash."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
-        file.write(content)
+        if callable(content):
+            content(file)
+        else:
+            file.write(content)
         file.flush()
         os.fsync(file.fileno())
+    return _digest(path)
 
 
 def _move(source: Path, target: Path) -> None:

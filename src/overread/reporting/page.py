@@ -23,7 +23,7 @@ from overread.reporting import bundle, theme
 from overread.reporting.blocks import Chart, Explorer, Picture, Section, View
 from overread.reporting.formats import EMPTY, number, sentence_case
 from overread.reporting.views import filled, headed
-from overread.results.stored import frame_json
+from overread.results.columns import frame_pieces
 from overread.threads import thread_map
 
 _SCRIPTS = ("queue.js", "charts.js", "sliders.js", "explorer.js", "main.js")
@@ -107,7 +107,8 @@ class _Store:
         """Give each frame by columns, compressed; the script unpacks one when it is needed."""
 
         def pack(frame: pl.DataFrame) -> str:
-            return base64.b64encode(gzip.compress(frame_json(frame).encode(), 3, mtime=0)).decode()
+            packed = gzip.compress(b"".join(frame_pieces(frame)), 1, mtime=0)
+            return base64.b64encode(packed).decode()
 
         return thread_map(pack, self.frames.values())
 

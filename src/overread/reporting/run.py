@@ -1,6 +1,5 @@
 """`overread report`: the page again from saved results, and everything that a paper needs."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,19 +7,20 @@ from pathlib import Path
 
 import polars as pl
 
+from overread.arguments import PathLike, several
 from overread.errors import InputError
 from overread.reporting import bundle, document
 from overread.reporting.blocks import Chart, Section, Table
 from overread.reporting.csv_files import csv_bytes
 from overread.reporting.exports import figures, gather
 from overread.reporting.folder import EXPORTS, check_writable
-from overread.reporting.formats import listed, plural
 from overread.reporting.owned_files import recover, refuse_others, replace_files, written
 from overread.reporting.sections import methods
 from overread.results import stored
 from overread.results.results import Results
+from overread.words import listed, plural
 
-Source = str | os.PathLike[str] | Results
+Source = PathLike | Results
 Names = str | Sequence[str] | None
 
 FORMATS = (*figures.FORMATS, "xlsx", "docx", "tex")
@@ -41,7 +41,7 @@ class Report:
 
 def report(
     *results: Source | Sequence[Source],
-    out: str | os.PathLike[str] | None = None,
+    out: PathLike | None = None,
     format: Names = None,
     dataset: Names = None,
     finding: Names = None,
@@ -65,7 +65,7 @@ def report(
     every_figure
         Go through the menus even where that gives more than 400 figures.
     """
-    sources = [source for item in results for source in _sources(item)]
+    sources = [source for item in results for source in several(item)]
     formats = _formats(format)
     folder, in_place = _target(sources, out)
     runs = [s if isinstance(s, Results) else stored.load(s) for s in sources]
@@ -73,10 +73,11 @@ def report(
     refuse_others(folder, (name for name in written(folder) if name.startswith(EXPORTS)))
     bundle.prepare()
 
-    pages, sections = document.pages_and_sections(runs)
+    page, sections = document.page_and_sections(runs)
+    pages = {document.REPORT: page, **document.further_pages(runs)}
     menus = {"dataset": dataset, "finding": finding, "model": model}
     menus |= {"subgroup": subgroup, "metric": metric}
-    wanted = gather.spelled({menu: _names(names) for menu, names in menus.items()}, sections)
+    wanted = gather.spelled({menu: several(names) for menu, names in menus.items()}, sections)
     charts, notes = _charts(sections, wanted, formats, every_figure)
     tables = gather.tables(sections, wanted) if formats - set(figures.FORMATS) else []
     typeset = [table for table in tables if table.frame.height <= MOST_TYPESET_ROWS]
@@ -86,7 +87,7 @@ def report(
             f"{MOST_TYPESET_ROWS:,} rows. Excel has them; --dataset and --finding shorten them."
         )
     exports = _figure_files(charts, formats) | _text_files(runs, tables, typeset, formats)
-    files = {name: page.encode() for name, page in pages.items()}
+    files = {name: text.encode() for name, text in pages.items()}
     files |= {EXPORTS + name: content for name, content in exports.items()}
     # The results stay, and so do their earlier exports if only the page was asked for.
     replace_files(
@@ -97,16 +98,8 @@ def report(
     )
 
 
-def _sources(item: Source | Sequence[Source]) -> Sequence[Source]:
-    return [item] if isinstance(item, str | os.PathLike | Results) else item
-
-
-def _names(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or ())
-
-
 def _formats(asked: Names) -> set[str]:
-    names = {part.strip(" .").lower() for name in _names(asked) for part in name.split(",")}
+    names = {part.strip(" .").lower() for name in several(asked) for part in name.split(",")}
     if unknown := sorted(names - {*FORMATS, "html"}):
         raise InputError(
             f"--format {unknown[0]} is not known. Choose from html, {listed(FORMATS)}."
@@ -114,7 +107,7 @@ def _formats(asked: Names) -> set[str]:
     return names - {"html"} if names else set(FORMATS)
 
 
-def _target(sources: Sequence[Source], out: str | os.PathLike[str] | None) -> tuple[Path, bool]:
+def _target(sources: Sequence[Source], out: PathLike | None) -> tuple[Path, bool]:
     """Give the folder to write in, and whether it is the one that holds the results."""
     if not sources:
         raise InputError("Name at least one results folder.")

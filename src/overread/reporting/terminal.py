@@ -10,23 +10,24 @@ from pathlib import Path
 
 import polars as pl
 
+from overread.arguments import PathLike
 from overread.reporting.document import REPORT
-from overread.reporting.formats import plural
 from overread.results.results import Results
+from overread.words import plural
 
 _MOST_LINES = 8
 # A name in a user's file must not be able to move the cursor or recolour the terminal.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
-def show(results: Results, out: str | os.PathLike[str] | None = None) -> None:
+def show(results: Results, out: PathLike | None = None) -> None:
     """Print the answer, the flagged checks, what was inferred, and where the report is."""
     text = "\n\n".join("\n".join(lines) for lines in _paragraphs(results, out) if lines)
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "replace").decode(encoding))
 
 
-def _paragraphs(results: Results, out: str | os.PathLike[str] | None) -> Iterator[list[str]]:
+def _paragraphs(results: Results, out: PathLike | None) -> Iterator[list[str]]:
     yield [_wrapped(sentence) for sentence in results.summary]
     checks = results.checks
     if checks.height:

@@ -45,6 +45,12 @@ LEADERBOARD = schema_of(
     ("subgroup members note", pl.String),
 )
 CHECKS = schema_of(("code status dataset model finding message", pl.String))
+FRAMES = {
+    "metrics": METRICS,
+    "comparisons": COMPARISONS,
+    "leaderboard": LEADERBOARD,
+    "checks": CHECKS,
+}
 
 
 def _from_rows(rows: list[Mapping[str, Any]], name: str, kind: pl.DataType) -> pl.Series:

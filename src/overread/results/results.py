@@ -1,6 +1,5 @@
 """The one object that every analysis returns."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,6 +8,7 @@ from typing import Any, Literal
 
 import polars as pl
 
+from overread.arguments import PathLike
 from overread.results.frames import CHECKS, COMPARISONS, LEADERBOARD, METRICS, conform
 from overread.results.provenance import Provenance
 
@@ -49,7 +49,7 @@ class Results:
     provenance: Provenance = field(default_factory=Provenance)
     private: Mapping[str, pl.DataFrame | str | bytes] = field(default_factory=dict)
 
-    def save(self, out: str | os.PathLike[str]) -> Path:
+    def save(self, out: PathLike) -> Path:
         """Write the results folder and return the path of its report."""
         from overread.reporting.folder import save
 

@@ -2,8 +2,7 @@
 
 import json
 import math
-import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
@@ -11,8 +10,10 @@ from typing import Any, get_args
 
 import polars as pl
 
+from overread.arguments import PathLike
 from overread.errors import InputError
-from overread.results.frames import CHECKS, COMPARISONS, LEADERBOARD, METRICS, conform
+from overread.results.columns import frame_from, frame_pieces
+from overread.results.frames import FRAMES, conform
 from overread.results.provenance import Input, Provenance
 from overread.results.results import Kind, Results
 
@@ -20,17 +21,14 @@ FILE_NAME = "results.json"
 FORMAT = "overread-results"
 FORMAT_VERSION = 1
 
-_FRAMES = {
-    "metrics": METRICS,
-    "comparisons": COMPARISONS,
-    "leaderboard": LEADERBOARD,
-    "checks": CHECKS,
-}
-_TYPES = {"integer": pl.Int64, "number": pl.Float64, "boolean": pl.Boolean}
-
 
 def dumps(results: Results) -> bytes:
     """Give the content of results.json: everything but `results.private`."""
+    return b"".join(pieces(results))
+
+
+def pieces(results: Results) -> Iterator[bytes]:
+    """Give `dumps(results)` a piece at a time."""
     head = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -40,16 +38,17 @@ def dumps(results: Results) -> bytes:
         "provenance": asdict(results.provenance),
         "details": results.details,
     }
-    members = {
-        name: json.dumps(_plain(value), ensure_ascii=False, allow_nan=False)
+    members: dict[str, Iterable[bytes]] = {
+        name: [json.dumps(_plain(value), ensure_ascii=False, allow_nan=False).encode()]
         for name, value in head.items()
     }
-    members |= {name: frame_json(getattr(results, name)) for name in _FRAMES}
-    members["tables"] = _object({name: frame_json(t) for name, t in results.tables.items()})
-    return f"{_object(members)}\n".encode()
+    members |= {name: frame_pieces(getattr(results, name)) for name in FRAMES}
+    members["tables"] = _object({name: frame_pieces(t) for name, t in results.tables.items()})
+    yield from _object(members)
+    yield b"\n"
 
 
-def load(path: str | os.PathLike[str]) -> Results:
+def load(path: PathLike) -> Results:
     """Open saved results.
 
     Parameters
@@ -67,11 +66,13 @@ def load(path: str | os.PathLike[str]) -> Results:
     InputError
         If the file is absent, damaged, or from a release with a newer format.
     """
+    from pydantic_core import from_json  # Four times as fast as json, and as exact.
+
     file = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
     if not file.is_file():
         raise InputError(f"{file} does not exist. Give a folder that Overread saved results in.")
     try:
-        return _results(json.loads(file.read_bytes()), file)
+        return _results(from_json(file.read_bytes()), file)
     except InputError:
         raise
     except (ValueError, LookupError, TypeError, AttributeError, pl.exceptions.PolarsError) as error:
@@ -92,16 +93,14 @@ def _results(stored: Any, file: Path) -> Results:
     provenance = stored["provenance"]
     datetime.fromisoformat(provenance["created"])  # raises if it is damaged
     inputs = tuple(Input(**item) for item in provenance["inputs"])
-    frames: dict[str, Any] = {
-        n: conform(schema, _frame(stored[n])) for n, schema in _FRAMES.items()
-    }
+    frames: dict[str, Any] = {n: _standard(stored[n], schema) for n, schema in FRAMES.items()}
     return Results(
         kind=stored["kind"],
         summary=tuple(stored["summary"]),
         notes=tuple(stored["notes"]),
         details=stored["details"],
         provenance=Provenance(**{**provenance, "inputs": inputs}),
-        tables={name: _frame(columns) for name, columns in stored["tables"].items()},
+        tables={name: frame_from(columns) for name, columns in stored["tables"].items()},
         **frames,
     )
 
@@ -117,50 +116,16 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _object(members: Mapping[str, str]) -> str:
+def _object(members: Mapping[str, Iterable[bytes]]) -> Iterator[bytes]:
     """Join values that are already JSON, a line each."""
-    lines = (f"{json.dumps(name)}: {value}" for name, value in members.items())
-    return "{\n" + ",\n".join(lines) + "\n}"
+    yield b"{"
+    for place, (name, pieces) in enumerate(members.items()):
+        yield f"{',' * bool(place)}\n{json.dumps(name)}: ".encode()
+        yield from pieces
+    yield b"\n}"
 
 
-def frame_json(frame: pl.DataFrame) -> str:
-    """Write a frame by columns, with each distinct text stored once."""
-    if not frame.width:
-        return "{}"
-    # Polars writes the values, which is ten times as fast as going through Python lists.
-    places = frame.rename({name: str(place) for place, name in enumerate(frame.columns)})
-    columns = places.select(map(_column_struct, places))
-    return columns.rename(dict(zip(columns.columns, frame.columns, strict=True))).write_json()[1:-1]
-
-
-def _column_struct(column: pl.Series) -> pl.Expr:
-    values, levels = pl.col(column.name), []
-    if column.dtype.is_float():
-        # JSON has no infinity, and a likelihood ratio can be one.
-        kind, values = "number", values.cast(pl.Float64)
-        values = values if math.isfinite(column.sum()) else values.cast(pl.String)
-    elif column.dtype.is_integer():
-        kind = "integer"
-    elif column.dtype == pl.Boolean:
-        kind = "boolean"
-    else:
-        distinct = column.cast(pl.String).unique(maintain_order=True).to_list()
-        texts = [text for text in distinct if text is not None]
-        kind, values = "text", values.cast(pl.String).cast(pl.Enum(texts)).to_physical()
-        levels = [pl.lit(pl.Series("levels", texts, pl.String)).implode()]
-    parts = [pl.lit(kind).alias("type"), *levels, values.implode().alias("values")]
-    return pl.struct(parts).alias(column.name)
-
-
-def _frame(columns: Mapping[str, Any]) -> pl.DataFrame:
-    return pl.DataFrame({name: _column(stored) for name, stored in columns.items()})
-
-
-def _column(stored: Mapping[str, Any]) -> pl.Series:
-    values = stored["values"]
-    if stored["type"] == "text":
-        levels = pl.Series(stored["levels"], dtype=pl.String)
-        return levels.gather(pl.Series(values, dtype=pl.UInt32))
-    if isinstance(next((value for value in values if value is not None), None), str):
-        return pl.Series(values, dtype=pl.String).cast(_TYPES[stored["type"]])
-    return pl.Series(values, dtype=_TYPES[stored["type"]])
+def _standard(columns: Mapping[str, Any], schema: pl.Schema) -> pl.DataFrame:
+    """Columns that came with a later release are empty in an earlier one's file."""
+    frame = frame_from(columns)
+    return frame if frame.schema == schema else conform(schema, frame)

@@ -9,8 +9,9 @@ import polars as pl
 
 from overread.errors import InputError
 from overread.reporting.blocks import Chart, Explorer, Section, Table, View
-from overread.reporting.formats import listed, sentence_case
+from overread.reporting.formats import sentence_case
 from overread.reporting.views import each_filled, headed, settings, without_empty_columns
+from overread.words import listed
 
 Wanted = Mapping[str, Sequence[str]]
 Named = TypeVar("Named", Chart, Table)

@@ -9,9 +9,11 @@ import polars as pl
 from overread.reporting import theme
 from overread.reporting.blocks import Block, Chart, Explorer, Section, Table, View
 from overread.reporting.charts import Spec
-from overread.reporting.formats import count, listed, plural, subgroup_name, written
+from overread.reporting.formats import count, subgroup_name
+from overread.reporting.shown import written
 from overread.reporting.views import offered, without_empty_columns
 from overread.results.results import Results
+from overread.words import listed, plural
 
 _MENUS = ("dataset", "source")
 _MOST_OPEN_ROWS = 14

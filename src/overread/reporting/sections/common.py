@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import polars as pl
 
 from overread.reporting.blocks import Block, Bullets, Heading, Notice, Section, Table, Text
-from overread.reporting.formats import plural, sentence_case
+from overread.reporting.formats import sentence_case
 from overread.reporting.glossary import terms_for
 from overread.results.results import Results
+from overread.words import plural
 
 _FLAGS_A_CODE = 3
 _LISTED_A_CODE = {"flagged": 40, "skipped": 8, "passed": 3}

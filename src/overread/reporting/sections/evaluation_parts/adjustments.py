@@ -3,8 +3,9 @@
 import polars as pl
 
 from overread.reporting.blocks import Explorer, Section, Text
-from overread.reporting.formats import metric_name, number, p_value, with_shown, written
+from overread.reporting.formats import metric_name, number, p_value
 from overread.reporting.sections.evaluation_parts.study import Study
+from overread.reporting.shown import with_shown, written
 from overread.reporting.views import offered, table_view
 
 _MENUS = ("dataset", "finding")

@@ -6,8 +6,9 @@ import polars as pl
 
 from overread.reporting import charts
 from overread.reporting.blocks import Chart, Explorer, Section, Table, View
-from overread.reporting.formats import count, written
+from overread.reporting.formats import count
 from overread.reporting.sections.evaluation_parts.study import ALL_CLASSES, Study, distinct
+from overread.reporting.shown import written
 from overread.reporting.views import offered, table_view
 
 _MENUS = ("dataset", "model")

@@ -4,7 +4,7 @@ import polars as pl
 
 from overread.reporting import charts, theme
 from overread.reporting.blocks import Chart, Explorer, Section, Text, View
-from overread.reporting.formats import EVERYONE, p_value, with_shown, written
+from overread.reporting.formats import EVERYONE, p_value
 from overread.reporting.sections.evaluation_parts.study import (
     MEAN,
     POOLED,
@@ -12,6 +12,7 @@ from overread.reporting.sections.evaluation_parts.study import (
     measure_forest,
     position,
 )
+from overread.reporting.shown import with_shown, written
 from overread.reporting.views import offered, table_view
 
 _TITLE = "Model against model"

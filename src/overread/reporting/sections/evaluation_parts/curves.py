@@ -7,9 +7,10 @@ import polars as pl
 from overread.reporting import charts, theme
 from overread.reporting.blocks import Chart, Explorer, Section, View
 from overread.reporting.charts import Spec
-from overread.reporting.formats import percent, written
+from overread.reporting.formats import percent
 from overread.reporting.glossary import TERMS
 from overread.reporting.sections.evaluation_parts.study import CELL, Study, position
+from overread.reporting.shown import written
 from overread.reporting.views import table_view
 
 _FINDING = ("dataset", "finding")

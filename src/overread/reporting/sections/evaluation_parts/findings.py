@@ -6,7 +6,7 @@ import polars as pl
 
 from overread.reporting import charts
 from overread.reporting.blocks import Chart, Explorer, Section, View
-from overread.reporting.formats import count, written
+from overread.reporting.formats import count
 from overread.reporting.sections.evaluation_parts.study import (
     ALL_CLASSES,
     CELL,
@@ -14,6 +14,7 @@ from overread.reporting.sections.evaluation_parts.study import (
     distinct,
     position,
 )
+from overread.reporting.shown import written
 from overread.reporting.views import offered, table_view
 
 _MOST_INTERVALS = 60

@@ -5,14 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from overread.reporting.blocks import Block, Chart, Explorer, Heading, Section, Table, Text, View
-from overread.reporting.formats import (
-    EVERYONE,
-    number,
-    p_value,
-    subgroup_name,
-    with_shown,
-    written,
-)
+from overread.reporting.formats import EVERYONE, number, p_value, subgroup_name
 from overread.reporting.sections.evaluation_parts.comparisons import POINTS, tested
 from overread.reporting.sections.evaluation_parts.study import (
     CELL,
@@ -21,6 +14,7 @@ from overread.reporting.sections.evaluation_parts.study import (
     measure_forest,
     position,
 )
+from overread.reporting.shown import with_shown, written
 from overread.reporting.views import offered, table_view
 
 _MOST_GAPS = 20

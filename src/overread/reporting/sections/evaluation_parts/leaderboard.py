@@ -6,7 +6,7 @@ import polars as pl
 
 from overread.reporting import charts
 from overread.reporting.blocks import Block, Bullets, Chart, Explorer, Section, Text, View
-from overread.reporting.formats import EMPTY, EVERYONE, with_shown
+from overread.reporting.formats import EMPTY, EVERYONE
 from overread.reporting.sections.evaluation_parts.study import (
     POOLED,
     Study,
@@ -14,6 +14,7 @@ from overread.reporting.sections.evaluation_parts.study import (
     measure_forest,
     position,
 )
+from overread.reporting.shown import with_shown
 from overread.reporting.views import offered, table_view
 
 _MENUS = ("dataset", "finding", "subgroup", "metric")

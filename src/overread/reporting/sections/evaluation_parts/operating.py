@@ -5,7 +5,6 @@ import polars as pl
 from overread.reporting import theme
 from overread.reporting.blocks import Chart, Explorer, Section, Sliders, Text, View
 from overread.reporting.charts import Spec
-from overread.reporting.formats import written
 from overread.reporting.glossary import TERMS
 from overread.reporting.sections.evaluation_parts.study import (
     CELL,
@@ -13,6 +12,7 @@ from overread.reporting.sections.evaluation_parts.study import (
     distinct,
     position,
 )
+from overread.reporting.shown import written
 from overread.reporting.views import table_view
 
 _TITLE = "At the operating point"
@@ -69,22 +69,23 @@ def curve_points(study: Study, rows: pl.DataFrame) -> pl.DataFrame:
     """Give the sliders' stops: each curve's points, and the operating points by name."""
     rates = pl.col("sensitivity", "specificity").round(8)
     marked = marked_points(rows)
-    points = marked.select(
-        *CELL,
-        "threshold",
-        rates,
-        names=written(marked["operating_point"], study.point_name),
-        opening=pl.int_range(pl.len()).over(CELL) == 0,
+    place = (*CELL, "sensitivity", "specificity")
+    points = (
+        marked.select(
+            *CELL,
+            "threshold",
+            rates,
+            names=written(marked["operating_point"], study.point_name),
+            opening=pl.int_range(pl.len()).over(CELL) == 0,
+        )
+        .group_by(place, maintain_order=True)
+        .agg(pl.col("threshold").first(), pl.col("names").str.join("\n"), pl.col("opening").any())
     )
     if (curve := study.table("curve")) is not None:
-        stops = curve.filter(pl.col("threshold").is_finite()).select(*CELL, "threshold", rates)
-        points = pl.concat([points, stops], how="diagonal_relaxed")
-    # An operating point stands in for the point of the curve that it hits.
-    points = points.group_by(*CELL, "sensitivity", "specificity", maintain_order=True).agg(
-        pl.col("threshold").first(),
-        pl.col("names").str.join("\n").replace("", None),
-        pl.col("opening").any(),
-    )
+        stops = curve.filter(pl.col("threshold").is_finite())
+        stops = stops.select(*CELL, "threshold", rates, opening=False)
+        # An operating point stands in for the point of the curve that it hits.
+        points = pl.concat([points, stops], how="diagonal_relaxed").unique(place, keep="first")
     observed = study.whole.filter(metric="prevalence").select(*CELL, observed="estimate")
     stated = " ".join(map(repr, rows["prevalence"].drop_nulls().unique(maintain_order=True)))
     points = points.join(observed.drop_nulls().unique(CELL), on=CELL).sort(

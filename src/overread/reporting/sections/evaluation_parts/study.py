@@ -13,10 +13,9 @@ from overread.reporting.formats import (
     operating_point_name,
     percent,
     subgroup_name,
-    with_shown,
-    written,
 )
 from overread.reporting.glossary import TERMS, Term, terms_for
+from overread.reporting.shown import with_shown, written
 from overread.results.frames import METRICS, conform
 from overread.results.results import Results
 
@@ -127,7 +126,7 @@ class Study:
             rows = pl.concat([rows, conform(METRICS, pooled)])
         rows = self.named(rows)
         coverage = self.table("coverage")
-        if coverage is None:
+        if coverage is None or not coverage["trained_on"].any():
             return rows.with_columns(trained=False)
         seen = coverage.filter("trained_on").select(CELL)
         seen = pl.concat([seen, seen.with_columns(dataset=pl.lit(POOLED))]).unique()
