@@ -278,3 +278,18 @@ def test_video_is_refused_by_its_syntax(tmp_path):
     made = compressed(dataset(np.zeros((2, 2), np.uint8)), uid.MPEG4HP41, b"video!")
     with pytest.raises(InputError, match=r"MPEG-4.*is not supported"):
         read_image(saved(made, tmp_path))
+
+
+def test_signed_values_keep_their_sign_in_a_wider_jpeg_ls_stream(tmp_path):
+    values = np.array([[-2000, -1000, -1, 0, 5, 2000]] * 4, np.int16)
+    frame = bytes(imagecodecs.jpegls_encode(values.view(np.uint16) & 0xFFF))
+    made = compressed(dataset(values, 12), uid.JPEGLSLossless, frame)
+    assert np.array_equal(read_image(saved(made, tmp_path), form="modality"), values)
+
+
+@pytest.mark.parametrize("shift", [4, 0])
+@pytest.mark.parametrize("values", [np.uint16([[0, 100, 4095]]), np.int16([[-2000, 100, 2047]])])
+def test_a_high_bit_above_the_stored_bits_is_followed_unless_it_is_a_slip(tmp_path, values, shift):
+    made = dataset(values, 12, HighBit=15)
+    made.PixelData = (values << shift).tobytes()
+    assert np.array_equal(read_image(saved(made, tmp_path), form="modality"), values)

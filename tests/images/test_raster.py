@@ -73,7 +73,10 @@ def test_exif_orientation_is_honoured(tmp_path, orientation, suffix):
 
 
 @pytest.mark.parametrize("suffix", ["png", "jpg", "tif", "bmp"])
-def test_a_cut_off_file_is_refused(tmp_path, suffix):
+@pytest.mark.parametrize("lenient", [False, True])
+def test_a_cut_off_file_is_refused(tmp_path, monkeypatch, suffix, lenient):
+    # Models' own code often sets this, for the whole process.
+    monkeypatch.setattr("PIL.ImageFile.LOAD_TRUNCATED_IMAGES", lenient)
     path = tmp_path / f"a.{suffix}"
     PIL.Image.fromarray(noise((64, 64), np.uint8)).save(path)
     path.write_bytes(path.read_bytes()[:-900])
@@ -99,3 +102,21 @@ def test_what_is_no_image(tmp_path, content, reason):
         (tmp_path / "a.png").write_bytes(content)
     with pytest.raises(InputError, match=reason):
         read_image(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize("subsampling", [0, 1, 2])
+@pytest.mark.parametrize("options", [{}, {"progressive": True}])
+def test_colour_jpeg_has_pillows_very_pixels(tmp_path, subsampling, options):
+    path = tmp_path / "a.jpg"
+    PIL.Image.fromarray(noise((37, 51, 3), np.uint8)).save(path, subsampling=subsampling, **options)
+    with PIL.Image.open(path) as file:
+        assert np.array_equal(np.rint(255 * read_image(path)), file)
+
+
+def test_a_thumbnail_does_not_make_a_cut_off_jpeg_look_whole(tmp_path):
+    thumbnail = cv2.imencode(".jpg", noise((8, 8), np.uint8))[1].tobytes()
+    path = tmp_path / "a.jpg"
+    PIL.Image.fromarray(noise((64, 64), np.uint8)).save(path, comment=thumbnail)
+    path.write_bytes(path.read_bytes()[:-900])
+    with pytest.raises(InputError, match="cut short"):
+        read_image(path)

@@ -42,10 +42,10 @@ class DicomFile:
             )
         self.header = _header(dataset)
 
-    def decode(self, index: int) -> Image:
+    def decode(self, index: int, threads: int) -> Image:
         """Decode the frame at `index`."""
         dataset = self._dataset
-        stored = _stored(dataset, index)
+        stored = _stored(dataset, index, threads)
         if dataset.PhotometricInterpretation == "PALETTE COLOR":
             return Image(*_through_palette(stored, dataset), self.header)
         if stored.ndim == 3:
@@ -103,7 +103,7 @@ def _first(value: Any) -> Any:
     return (value[0] if value else None) if isinstance(value, MultiValue | list) else value
 
 
-def _stored(dataset: Dataset, index: int) -> Array:
+def _stored(dataset: Dataset, index: int, threads: int) -> Array:
     syntax = dataset.file_meta.TransferSyntaxUID
     try:
         decoder = get_decoder(syntax)
@@ -111,11 +111,28 @@ def _stored(dataset: Dataset, index: int) -> Array:
         raise ImageError(
             f"its transfer syntax, {syntax.name}, is not supported; export it uncompressed"
         ) from None
-    plugin = PLUGIN if syntax in SYNTAXES else ""
-    stored, found = decoder.as_array(dataset, index=index, decoding_plugin=plugin)
+    bits, high_bit = dataset.get("BitsStored") or 0, dataset.get("HighBit") or 0
+    # pydicom takes no account of High Bit, nor of a JPEG-LS stream wider than the stored bits.
+    raised = syntax not in SYNTAXES and 0 < bits <= high_bit < dataset.BitsAllocated
+    options: dict[str, Any] = {"correct_unused_bits": False} if raised else {}
+    options |= {"decoding_plugin": PLUGIN if syntax in SYNTAXES else "", "threads": threads}
+    stored, found = decoder.as_array(dataset, index=index, **options)
     if (space := found["photometric_interpretation"]) not in _SPACES:
         raise ImageError(f"its photometric interpretation, {space}, is not supported")
-    return np.ascontiguousarray(stored, dtype=stored.dtype.newbyteorder("="))
+    stored = np.ascontiguousarray(stored, dtype=stored.dtype.newbyteorder("="))
+    if raised or (stored.dtype.kind == "i" and syntax in uid.JPEGLSTransferSyntaxes):
+        return _own_bits(stored, bits, high_bit if raised else bits - 1)
+    return stored
+
+
+def _own_bits(cells: Array, bits: int, high_bit: int) -> Array:
+    """Take the `bits` that end at `high_bit` out of each cell, keeping their sign."""
+    below = 2 ** (high_bit + 1 - bits) - 1
+    # Some writers state the cell's top bit although their values fill the lowest ones.
+    if (cells & below).any() and -(2 ** (bits - 1)) <= int(cells.min()) <= cells.max() < 2**bits:
+        high_bit = bits - 1
+    size = 8 * cells.itemsize
+    return cells if bits >= size else (cells << max(0, size - 1 - high_bit)) >> (size - bits)
 
 
 def _through_palette(stored: Array, dataset: Dataset) -> tuple[Array, Tones]:

@@ -64,7 +64,7 @@ def _jpeg(source: bytes, runner: DecodeRunner) -> Array:
 def _jpeg_2000(source: bytes, runner: DecodeRunner) -> Array:
     if runner.photometric_interpretation in ("YBR_ICT", "YBR_RCT"):
         runner.set_option("photometric_interpretation", "RGB")
-    return imagecodecs.jpeg2k_decode(source, planar=False)
+    return imagecodecs.jpeg2k_decode(source, planar=False, numthreads=runner.get_option("threads"))
 
 
 def _size(source: bytes, runner: DecodeRunner) -> tuple[int, int]:

@@ -42,7 +42,7 @@ class Header:
     Attributes
     ----------
     format
-        `DICOM`, `PNG`, `JPEG`, `TIFF`, `BMP` or `WEBP`; `array` for pixels made in memory.
+        `DICOM`, `PNG`, `JPEG`, `TIFF`, `BMP` or `WEBP`.
     age
         In years.
     burned_in
@@ -104,12 +104,6 @@ class Image:
     dicom: "Dataset | None" = None
     _change: Callable[[Form], Pixels] | None = None
     _forms: dict[Form, Pixels] = field(default_factory=dict, init=False)
-
-    @classmethod
-    def from_pixels(cls, pixels: Array) -> "Image":
-        """Wrap an array that is already in the common form."""
-        header = Header("array", pixels.shape[1], pixels.shape[0], 32, pixels.ndim == 3)
-        return cls(pixels, Tones(0, 1), header)
 
     @property
     def pixels(self) -> Pixels:

@@ -10,8 +10,8 @@ import polars as pl
 
 from overread.errors import InputError
 from overread.images.reading import SIGNATURE_BYTES, format_of
-from overread.tables.names import listed
 from overread.tables.reading import Source, Table, read_table
+from overread.words import quoted
 
 _SUFFIXES = {".bmp", ".dcm", ".dicom", ".ima", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 _NOT_IMAGES = {"dicomdir", "__macosx", "thumbs.db", "desktop.ini"}
@@ -72,7 +72,7 @@ def _manifest(table: Table, folder: Path) -> Listing:
     if column is None:
         raise NoFiles(
             f"{table.name} has no column of image files. Name one 'file'; its columns are "
-            f"{listed(table.frame.columns)}."
+            f"{quoted(table.frame.columns)}."
         )
     files = tuple(table.text(column).to_list())
     for row, file in enumerate(files):

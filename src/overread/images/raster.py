@@ -26,16 +26,25 @@ _ORIENTATIONS = {
 }
 
 
+class _Whole(BytesIO):
+    """Refuses a read past the end, which any code in the process can tell Pillow to forgive."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        if not (data := super().read(size)) and size:
+            raise OSError("it is cut short")
+        return data
+
+
 class RasterFile:
     """A picture file whose header is parsed and whose pixels are not yet decoded."""
 
     def __init__(self, content: bytes, kind: str) -> None:
-        self._content = content
+        self._content, self._stream = content, _Whole(content)
         # PIL.Image.open would warn or raise about size in its own words, before our limit applies.
         PIL.Image.preinit()
         if kind not in PIL.Image.OPEN:
             PIL.Image.init()
-        self._file = file = PIL.Image.OPEN[kind][0](BytesIO(content), "")
+        self._file = file = PIL.Image.OPEN[kind][0](self._stream, "")
         colour = file.mode not in _GREY_MODES and not file.mode.startswith("I;")
         frames = getattr(file, "n_frames", 1) if kind == "TIFF" else 1
         self.header = Header(kind, file.width, file.height, self._bits(kind), colour, frames)
@@ -47,8 +56,8 @@ class RasterFile:
             return max(8, *np.atleast_1d(self._file.getexif().get(Tag.BitsPerSample, 1)).tolist())
         return 8
 
-    def decode(self, index: int) -> Image:
-        """Decode the page at `index`."""
+    def decode(self, index: int, threads: int) -> Image:
+        """Decode the page at `index`. None of these codecs can use more than one thread."""
         file, bits, inverted = self._file, self.header.bits, False
         if self.header.format == "TIFF":
             file.seek(index)
@@ -57,6 +66,8 @@ class RasterFile:
                 raise ImageError(f"page {index} has more than {MAX_PIXELS:,} pixels")
         if self.header.format == "PNG" and (bits > 8 or file.mode in ("L", "RGB", "RGBA")):
             stored = self._upright(imagecodecs.png_decode(self._content))
+        elif self.header.format == "JPEG" and file.mode in ("L", "RGB") and self._jpeg_ends():
+            stored = self._upright(imagecodecs.jpeg8_decode(self._content))
         elif bits > 8:
             stored = self._upright(self._deep_tiff(index))
             inverted = file.getexif().get(Tag.PhotometricInterpretation) == 0
@@ -66,6 +77,10 @@ class RasterFile:
             stored = stored[..., :3] if stored.shape[2] >= 3 else stored[..., 0]
         stored = np.ascontiguousarray(stored)
         return Image(stored, tones_of(stored, bits, inverted=inverted), self.header)
+
+    def _jpeg_ends(self) -> bool:
+        """Find the end marker after the header, as libjpeg would fill a cut-off file with grey."""
+        return self._content.rfind(b"\xff\xd9", self._stream.tell()) >= 0
 
     def _eight_bit(self) -> Array:
         file = self._file
@@ -80,7 +95,7 @@ class RasterFile:
         return np.moveaxis(stored, 0, -1) if planar and stored.ndim == 3 else stored
 
     def _upright(self, stored: Array) -> Array:
-        if self.header.format == "PNG" and "exif" not in self._file.info:
+        if self.header.format != "TIFF" and "exif" not in self._file.info:
             return stored
         orientation = self._file.getexif().get(Tag.Orientation, 1)
         transpose, down, across = _ORIENTATIONS.get(orientation, (False, 1, 1))

@@ -1,19 +1,24 @@
 """From an image file to the one common form."""
 
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
-from overread.images.image import Frame, Header, Image, ImageError, Pixels
-from overread.images.tones import Form
+from overread.arguments import PathLike
+from overread.errors import InputError
+from overread.images.image import Frame, Header, Image, ImageError, Pixels, parse_frame
+from overread.images.tones import FORMS, Form
+from overread.threads import cores
 
 MAX_BYTES = 2 * 2**30
 SIGNATURE_BYTES = 132
 # Raise this when the same file would decode to other pixels, so that cached results lapse.
-DECODING_VERSION = 1
+DECODING_VERSION = 2
 
+_MOST_THREADS = 8
 _SIGNATURES = {
     "PNG": (b"\x89PNG\r\n\x1a\n",),
     "JPEG": (b"\xff\xd8\xff",),
@@ -28,12 +33,10 @@ class ImageFile(Protocol):
 
     header: Header
 
-    def decode(self, index: int) -> Image: ...
+    def decode(self, index: int, threads: int) -> Image: ...
 
 
-def read_image(
-    path: str | os.PathLike[str], *, frame: Frame = "first", form: Form = "display"
-) -> Pixels:
+def read_image(path: PathLike, *, frame: Frame = "first", form: Form = "display") -> Pixels:
     """Read a DICOM, PNG, JPEG, TIFF, BMP or WebP file, whatever its name.
 
     Parameters
@@ -55,16 +58,18 @@ def read_image(
     InputError
         If the file is not an image, is damaged, or has more than 80 million pixels.
     """
-    return decode(path, frame=frame).form(form)
+    if form not in FORMS:
+        raise InputError(f"form must be one of {', '.join(FORMS)}, not {form!r}.")
+    return decode(path, frame=parse_frame(frame)).form(form)
 
 
-def decode(path: str | os.PathLike[str], *, frame: Frame = "first") -> Image:
-    """Read a file's header and one frame. Errors name the file."""
+def decode(path: PathLike, *, frame: Frame = "first") -> Image:
+    """Read a file's header and one frame, on several cores if its codec can. Errors name it."""
     with _named(path):
-        return decode_bytes(read_bytes(Path(path)), frame)
+        return decode_bytes(read_bytes(Path(path)), frame, min(cores(), _MOST_THREADS))
 
 
-def read_header(path: str | os.PathLike[str]) -> Header:
+def read_header(path: PathLike) -> Header:
     """Read a file's header without decoding its pixels. Errors name the file."""
     with _named(path):
         return header_of(read_bytes(Path(path)))
@@ -73,21 +78,24 @@ def read_header(path: str | os.PathLike[str]) -> Header:
 def read_bytes(path: Path) -> bytes:
     """Read a whole file, or raise an `ImageError` that gives the reason alone."""
     try:
-        if not path.is_file():
-            raise ImageError("it is not a file" if path.exists() else "the file does not exist")
-        if path.stat().st_size > MAX_BYTES:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise ImageError("it is not a file")
+        if status.st_size > MAX_BYTES:
             raise ImageError(f"the file is larger than the limit of {MAX_BYTES // 2**30} GiB")
         return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        raise ImageError("the file does not exist") from None
     except OSError as error:
         raise ImageError(f"the file cannot be opened ({error.strerror})") from error
 
 
-def decode_bytes(content: bytes, frame: Frame = "first") -> Image:
+def decode_bytes(content: bytes, frame: Frame = "first", threads: int = 1) -> Image:
     """Decode a file's content, or raise an `ImageError` that gives the reason alone."""
     with _as_damage(content):
         file = _open(content)
         file.header.check_size()
-        return file.decode(file.header.frame_index(frame))
+        return file.decode(file.header.frame_index(frame), threads)
 
 
 def header_of(content: bytes) -> Header:
@@ -139,7 +147,7 @@ def _as_damage(content: bytes) -> Iterator[None]:
 
 
 @contextmanager
-def _named(path: str | os.PathLike[str]) -> Iterator[None]:
+def _named(path: PathLike) -> Iterator[None]:
     try:
         yield
     except ImageError as error:

@@ -1,7 +1,7 @@
 """From stored numbers to shades: the greyscale pipeline of DICOM PS3.3, section C.11."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,10 @@ from overread.arrays import Array
 # stored      the same with no LUT at all: the stored range maps linearly to 0..1
 # modality    after the modality LUT, in its own units (such as Hounsfield units); never inverted
 Form: TypeAlias = Literal["display", "unwindowed", "stored", "modality"]
+FORMS: tuple[Form, ...] = get_args(Form)
+
+# A lookup widens its indices to 64 bits; so many of them stay in the processor's cache.
+_BLOCK = 2**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,14 +96,16 @@ class Tones:
         if form == "stored" and self.low == 0 and not self.inverted:
             shades: Array = np.divide(stored, np.float32(self.high), dtype=np.float32)
             # Compressed data can hold more bits than its header says.
-            overflows = stored.dtype.kind == "u" and stored.max() > self.high
+            narrow = stored.dtype.kind == "u" and self.high < np.iinfo(stored.dtype).max
+            overflows = narrow and stored.max() > self.high
             return np.minimum(shades, 1) if overflows else shades
         if stored.dtype.itemsize > 2 or stored.dtype.kind == "f":
             return self._shades(stored, form, stored)
         # Transforming each possible value once is several times faster than each pixel.
-        codes = np.dtype(f"u{stored.dtype.itemsize}")
-        possible = np.arange(2 ** (8 * codes.itemsize), dtype=codes).view(stored.dtype)
-        return np.asarray(self._shades(possible, form, stored)[stored.view(codes)])
+        possible = np.arange(int(stored.min()), int(stored.max()) + 1)
+        table = np.zeros(2 ** (8 * stored.itemsize), np.float32)
+        table[possible] = self._shades(possible, form, stored)
+        return _looked_up(table, stored.view(f"u{stored.itemsize}"))
 
     def _shades(self, values: Array, form: Form, stored: Array) -> NDArray[np.float32]:
         if form == "modality":
@@ -113,6 +119,13 @@ class Tones:
         else:
             shades = self.voi(self.modality(values))
         return (1 - shades if self.inverted else shades).astype(np.float32)
+
+
+def _looked_up(table: NDArray[np.float32], codes: Array) -> NDArray[np.float32]:
+    flat, shades = codes.ravel(), np.empty(codes.size, np.float32)
+    for at in range(0, codes.size, _BLOCK):
+        table.take(flat[at : at + _BLOCK], out=shades[at : at + _BLOCK], mode="wrap")
+    return shades.reshape(codes.shape)
 
 
 def _between(values: Array, low: float, high: float) -> Array:
