@@ -7,6 +7,9 @@ import PIL.Image
 import pydicom
 import pytest
 
+from overread.images.image import Header, Image
+from overread.images.tones import Tones
+
 RSNA = "1.2.276.0.7230010.3.1.4.8323329.6904.1517875201.850819.dcm"
 
 
@@ -44,3 +47,25 @@ def write(tmp_path):
         return tmp_path / name
 
     return written
+
+
+@pytest.fixture
+def as_image():
+    """Wrap an array in the common form as if it had been read from a file."""
+
+    def wrapped(pixels):
+        header = Header("TIFF", pixels.shape[1], pixels.shape[0], 32, pixels.ndim == 3)
+        return Image(pixels, Tones(0, 1), header)
+
+    return wrapped
+
+
+@pytest.fixture
+def scored(as_image):
+    """Score arrays as one batch, giving an array for each finding."""
+
+    def scores(model, arrays):
+        rows = model.finish([model.prepare(as_image(pixels)) for pixels in arrays])
+        return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+
+    return scores

@@ -168,7 +168,7 @@ def test_pspg_scores_each_image_alone_and_loads_strictly(need, torch, monkeypatc
         pspg.PsPG(files, "cpu", ["Edema"])
 
 
-def test_biovil_t_from_files_in_the_published_layout(need, torch, bert, write, tmp_path):
+def test_biovil_t_from_files_in_the_published_layout(scored, need, torch, bert, write, tmp_path):
     functional, resnet = torch.nn.functional, need("torchvision.models").resnet50().eval()
     shapes = {
         "encoder.backbone_to_vit.weight": (256, 2048, 1, 1),
@@ -216,4 +216,4 @@ def test_biovil_t_from_files_in_the_published_layout(need, torch, bert, write, t
     """
     model = load_model(write("c.yaml", card), weights=tmp_path, finding="Edema")
     assert abs(expected - 0.5) > 0.01
-    assert model.score([image])["Edema"][0] == pytest.approx(expected, abs=1e-5)
+    assert scored(model, [image])["Edema"][0] == pytest.approx(expected, abs=1e-5)

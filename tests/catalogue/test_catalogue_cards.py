@@ -9,7 +9,6 @@ import pytest
 
 import overread
 from overread import InputError
-from overread.images.image import Image
 from overread.images.reading import decode, decode_bytes
 from overread.models.card_files import catalogue, find_card
 from overread.models.catalogue import readers
@@ -140,8 +139,8 @@ def test_xraydar_trims_collimation_but_not_anatomy(tmp_path):
     np.testing.assert_array_equal(cleaned, (values[10:110, 20:140] / 4094 * 255).astype(np.uint8))
 
 
-def test_a_constant_image_does_not_divide_by_zero():
-    assert not readers.biovil(Image.from_pixels(np.full((4, 4), 0.5, np.float32))).any()
+def test_a_constant_image_does_not_divide_by_zero(as_image):
+    assert not readers.biovil(as_image(np.full((4, 4), 0.5, np.float32))).any()
 
 
 def test_outputs_are_where_upstream_has_them():

@@ -33,17 +33,17 @@ def model(write):
         each.close()
 
 
-def test_images_arrive_exactly_and_scores_return_exactly(model):
+def test_images_arrive_exactly_and_scores_return_exactly(scored, model):
     code = """
         def score(images):
             return {"last": [i[-1, -1] for i in images], "width": [i.shape[1] for i in images]}
     """
     image = np.random.default_rng(0).random((7, 5), np.float32).T
-    scores = model(code).score([image])
+    scores = scored(model(code), [image])
     assert (scores["last"][0], scores["width"][0]) == (image[-1, -1], 7)
 
 
-def test_it_is_another_process_with_its_own_module_names(model, write):
+def test_it_is_another_process_with_its_own_module_names(scored, model, write):
     write("code/model.py", "ANSWER = 3\n")
     write("code/clip.py", "ANSWER = 4\n")
     code = """
@@ -53,12 +53,12 @@ def test_it_is_another_process_with_its_own_module_names(model, write):
             print("x" * 200_000)
             return {"pid": [os.getpid()], "answer": [model.ANSWER * clip.ANSWER]}
     """
-    scores = model(code).score(IMAGES[:1])
+    scores = scored(model(code), IMAGES[:1])
     assert scores["pid"][0] != os.getpid()
     assert scores["answer"][0] == 12
 
 
-def test_a_class_is_made_once_with_what_it_asks_for(model, write):
+def test_a_class_is_made_once_with_what_it_asks_for(scored, model, write):
     write("w.txt", "10")
     code = """
         import numpy
@@ -71,19 +71,20 @@ def test_a_class_is_made_once_with_what_it_asks_for(model, write):
                 return numpy.full((len(images), self.width), self.base + self.calls)
     """
     card = CARD % ", arguments: {offset: 100}" + "weights: w.txt\noutputs: [a, b]\nbatch_size: 1"
-    assert model(code, card).score(IMAGES)["b"].tolist() == [111, 112]
+    loaded = model(code, card)
+    assert [scored(loaded, [image])["b"][0] for image in IMAGES] == [111, 112]
 
 
 @pytest.mark.skipif(os.name == "nt", reason="uses the POSIX layout of an environment")
-def test_its_own_interpreter_is_used(model, tmp_path):
+def test_its_own_interpreter_is_used(scored, model, tmp_path):
     venv.create(tmp_path / "env", symlinks=True)
     card = CARD % ", python: env/bin/python, packages: [numpy]"
     with pytest.raises(InputError, match=r"No module named 'numpy'.*env/bin/python, which needs"):
-        model(MEAN, card).score(IMAGES)
+        scored(model(MEAN, card), IMAGES)
     packages = next(tmp_path.glob("env/lib/*/site-packages"))
     (packages / "more.pth").write_text(str(Path(np.__file__).parents[1]))
     (packages / "only_here.py").write_text("")
-    assert model("import only_here\n" + MEAN, card).score(IMAGES)["mean"].tolist() == [0.25, 0.5]
+    assert scored(model("import only_here\n" + MEAN, card), IMAGES)["mean"].tolist() == [0.25, 0.5]
 
 
 def test_one_failing_image_does_not_stop_the_run(model, tmp_path):
@@ -109,9 +110,9 @@ def test_one_failing_image_does_not_stop_the_run(model, tmp_path):
         ("def score(images): return None", "must return a mapping"),
     ],
 )
-def test_faults_are_explained(model, code, message):
+def test_faults_are_explained(scored, model, code, message):
     with pytest.raises(InputError, match=message):
-        model(code).score(IMAGES)
+        scored(model(code), IMAGES)
 
 
 @pytest.mark.parametrize(
@@ -145,10 +146,10 @@ def test_the_process_ends_when_overread_is_killed(need, write):
     psutil = need("psutil")
     write("code/adapter.py", "import os\ndef score(images): return {'pid': [os.getpid()]}")
     parent = f"""
-import os, numpy
+import numpy
 from overread.models.loading import load_model
 model = load_model({str(write("card.yaml", CARD % ""))!r})
-print(int(model.score([numpy.zeros((2, 2), "f4")])["pid"][0]), flush=True)
+print(int(model.finish([[numpy.zeros((2, 2), "f4")]])[0]["pid"]), flush=True)
 input()
 """
     pipe = subprocess.PIPE

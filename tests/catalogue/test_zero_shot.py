@@ -55,28 +55,28 @@ def expected(need, clip):
     return scores
 
 
-def test_default_prompts_and_the_learnt_temperature(model, expected):
-    scores = model().score(IMAGES)
+def test_default_prompts_and_the_learnt_temperature(scored, model, expected):
+    scores = scored(model(), IMAGES)
     assert scores["Edema"] == expected(["edema"], ["no edema"])
     assert scores["rib_fracture"] == expected(["rib fracture"], ["no rib fracture"])
 
 
-def test_edited_prompts(model, expected):
+def test_edited_prompts(scored, model, expected):
     options = """{
       present: ["there is {}", "{} is seen in both lungs"], absent: "without {}", temperature: 0.5,
       prompts: {no finding: {present: clear lungs, absent: [opacity, a large effusion]}}}"""
-    scores = model(options, "[Edema, No Finding]").score(IMAGES)
+    scores = scored(model(options, "[Edema, No Finding]"), IMAGES)
     present = ["there is edema", "edema is seen in both lungs"]
     assert scores["Edema"] == expected(present, ["without edema"], 2)
     assert scores["No Finding"] == expected(["clear lungs"], ["opacity", "a large effusion"], 2)
 
 
-def test_any_finding_can_be_asked_and_none_affects_another(model):
-    alone = model(finding="situs inversus").score(IMAGES)
-    among = model(finding=["a very long name for a finding", "situs inversus"]).score(IMAGES)
+def test_any_finding_can_be_asked_and_none_affects_another(scored, model):
+    alone = scored(model(finding="situs inversus"), IMAGES)
+    among = scored(model(finding=["a very long name for a finding", "situs inversus"]), IMAGES)
     assert list(alone) == ["situs inversus"]
     assert alone["situs inversus"].tolist() == among["situs inversus"].tolist()
-    again = model(finding="situs inversus").score(IMAGES)
+    again = scored(model(finding="situs inversus"), IMAGES)
     assert again["situs inversus"].tolist() == alone["situs inversus"].tolist()
 
 
@@ -98,14 +98,14 @@ def test_an_edited_prompt_is_another_model_to_the_cache(model):
         ("{}", "[Edema]\nscores: sigmoid", "are scores already"),
     ],
 )
-def test_prompts_that_would_mislead_are_refused(model, options, outputs, message):
+def test_prompts_that_would_mislead_are_refused(scored, model, options, outputs, message):
     with pytest.raises(InputError, match=message):
-        model(options, outputs).score(IMAGES)
+        scored(model(options, outputs), IMAGES)
 
 
-def test_a_file_needs_its_architecture(clip, write):
+def test_a_file_needs_its_architecture(scored, clip, write):
     card = f"backend: zero-shot\noutputs: a\nweights: {clip[1]}/open_clip_pytorch_model.bin\n"
     with pytest.raises(InputError, match="options: architecture"):
-        load_model(write("c.yaml", card)).score(IMAGES)
+        scored(load_model(write("c.yaml", card)), IMAGES)
     with pytest.raises(InputError, match="no architecture 'ViT-B-33'"):
-        load_model(write("c.yaml", card + "options: {architecture: ViT-B/33}")).score(IMAGES)
+        scored(load_model(write("c.yaml", card + "options: {architecture: ViT-B/33}")), IMAGES)

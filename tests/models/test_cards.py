@@ -113,7 +113,6 @@ def test_a_degraded_model_shares_the_network_but_not_the_cache(network, logits, 
     assert scores(model) == pytest.approx(expit(logits), abs=1e-6)
     darker = model.altered("half", lambda pixels: pixels / 2)
     assert scores(darker) == pytest.approx(expit(logits / 2), abs=1e-6)
-    assert darker.score([np.ones((40, 40), np.float32)])["c"] == pytest.approx(expit(1.5))
 
 
 @pytest.mark.parametrize(

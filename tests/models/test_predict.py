@@ -178,3 +178,50 @@ def test_preview_shows_the_arrays_that_the_model_receives(cli, images, write):
         assert list(received) == ["000.png", "004.png"]
         assert received["004.png"][3, 4, 1] == overread.predict("card.yaml", "images")["corner"][4]
     assert Path("shown/private/preview.html").read_text().count("<img") == 6
+
+
+def test_a_card_that_is_extended_keeps_its_paths_in_its_own_folder(images, write):
+    images(2)
+    write("theirs/m.py", "def f(x): return {'y': [0.25] * len(x)}")
+    write("theirs/card.yaml", "backend: python\noptions: {file: m.py, function: f}")
+    write("m.py", "def f(x): return {'y': [0.75] * len(x)}")
+    table = overread.predict(write("card.yaml", "extends: theirs/card.yaml"), "images")
+    assert table["y"].to_list() == [0.25, 0.25]
+
+
+def test_members_of_an_ensemble_share_no_array(images, write):
+    pixels = images(2)
+    write("m.py", "def f(x): return {'y': [image.__imul__(2).mean() for image in x]}")
+    card = "backend: python\noptions: {file: m.py, function: f}\nmembers: [{}, {}]"
+    table = overread.predict(write("card.yaml", card), "images")
+    assert table["y"].to_numpy() == pytest.approx(2 * pixels.mean(axis=(1, 2)))
+
+
+def test_a_softmax_counts_named_classes_that_the_card_leaves_out(images, write):
+    images(1)
+    write("m.py", "def f(x): return {'a': [0], 'b': [0], 'c': [0], 'd': [0]}")
+    card = "backend: python\noptions: {file: m.py, function: f}\noutputs: [a, b]\nscores: softmax"
+    assert overread.predict(write("card.yaml", card), "images").row(0) == ("000.png", 0.25, 0.25)
+
+
+def test_weights_that_no_member_would_use_are_refused(write):
+    with pytest.raises(InputError, match=r"line 2: .*each of its members has weights"):
+        load_model(write("card.yaml", "extends: xraydar\nweights: mine.pt"))
+
+
+def test_a_weights_folder_that_went_unused_is_noted(cli, images, write):
+    images(1)
+    write("m.py", MEAN)
+    write("old.bin", "1")
+    write("retrained/new.bin", "2")
+    write("card.yaml", "backend: python\noptions: {file: m.py, function: f}\nweights: old.bin")
+    line = ("predict", "card.yaml", "images", "--weights", "retrained", "--out", "p.csv")
+    assert "--weights folder has no old.bin" in cli(*line).out
+    write("retrained/old.bin", "2")
+    assert "Note" not in cli(*line).out
+
+
+@pytest.mark.parametrize("device", ["gpu", "cuda:first", "cuda0"])
+def test_an_unknown_device_is_refused(device):
+    with pytest.raises(InputError, match=f"--device must be .* not '{device}'"):
+        load_model(len, device=device)

@@ -9,6 +9,7 @@ import pytest
 import overread
 from overread import InputError
 from overread.models.backends import networks
+from overread.models.loading import load_model
 
 TAIL = "steps: [crop: 40, rgb]\noutputs: [a, b, c]\nscores: raw\n"
 
@@ -141,3 +142,32 @@ def test_an_absent_device_is_refused(images, resnet, write):
     images(1)
     with pytest.raises(InputError, match="no device 'cuda:99'"):
         overread.predict(write("card.yaml", resnet[0]), "images", device="cuda:99")
+
+
+@pytest.mark.parametrize("name", ["inception_v3", "googlenet"])
+def test_a_network_that_may_rescale_its_input_must_be_told(write, name):
+    card = f"backend: torchvision\nweights: card.yaml\noptions: {{architecture: {name}}}\n"
+    with pytest.raises(InputError, match="transform_input"):
+        load_model(write("card.yaml", card + TAIL))
+
+
+def test_outputs_in_another_order_than_the_repositorys_are_refused(need, images, write):
+    images(1)
+    network = need("timm").create_model("test_resnet", num_classes=3)
+    config = {"label_names": ["B", "A", "C"]}
+    need("timm.models._hub").save_for_hf(network, "net", config, safe_serialization=True)
+    with pytest.raises(InputError, match="in the order 'B', 'A', 'C'"):
+        overread.predict(write("card.yaml", "backend: timm\nweights: net\n" + TAIL), "images")
+    Path("net/config.json").write_text('{"id2label": {"1": "A", "0": "B", "2": "C"}}')
+    with pytest.raises(InputError, match="in the order 'B', 'A', 'C'"):
+        load_model(write("card.yaml", "backend: transformers\nweights: net\n" + TAIL))
+
+
+def test_a_gpu_runs_in_full_precision_whatever_the_caller_has_set(torch):
+    torch.set_float32_matmul_precision("high")
+    try:
+        with networks.full_precision():
+            assert not torch.backends.cuda.matmul.allow_tf32 and not torch.backends.cudnn.allow_tf32
+        assert torch.get_float32_matmul_precision() == "high"
+    finally:
+        torch.set_float32_matmul_precision("highest")

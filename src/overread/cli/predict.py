@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from overread.cli import options
+from overread.words import plural
 
 _LISTED_FAILURES = 20
 
@@ -20,35 +21,37 @@ Frame = Annotated[
     str,
     Option(metavar="WHICH", help="Frame of a multi-frame file: first, middle, last, or 0, 1..."),
 ]
+Weights = Annotated[Path | None, Option(metavar="DIR", help="Folder that holds the model's files.")]
+Finding = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="Finding to keep, or to ask a zero-shot model. Repeatable."),
+]
+Clone = Annotated[
+    Path | None, Option(metavar="DIR", help="Your clone of a research model's repository.")
+]
+Python = Annotated[
+    str | None, Option(metavar="EXE", help="The interpreter that runs a research model.")
+]
+Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:1 or mps.")]
 
 
 def command(
     model: Model,
     images: Images,
     out: Annotated[Path, Option(metavar="FILE", help="The table to write (.csv or .parquet).")],
-    weights: Annotated[
-        Path | None, Option(metavar="DIR", help="Folder that holds the model's files.")
-    ] = None,
-    finding: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="Finding to keep, or to ask a zero-shot model. Repeatable."),
-    ] = None,
-    clone: Annotated[
-        Path | None, Option(metavar="DIR", help="Your clone of a research model's repository.")
-    ] = None,
-    python: Annotated[
-        str | None, Option(metavar="EXE", help="The interpreter that runs a research model.")
-    ] = None,
-    device: Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:1 or mps.")] = "auto",
+    weights: Weights = None,
+    finding: Finding = None,
+    clone: Clone = None,
+    python: Python = None,
+    device: Device = "auto",
     frame: Frame = "first",
     scheduler: options.Scheduler = None,
-    cache: Annotated[bool, Option(help="Reuse and store scores by image and model.")] = True,
+    cache: options.Cache = True,
 ) -> None:
     """Run a model on images and write the table that `evaluate` reads."""
     from overread.images.image import parse_frame
     from overread.models.loading import load_model
     from overread.models.run import predict_to
-    from overread.tables.names import counted
 
     which = parse_frame(frame)
     loaded = load_model(
@@ -58,14 +61,14 @@ def command(
     failures, total = predictions.failures, predictions.table.height
     reused = f" ({predictions.reused:,} from the cache)" if predictions.reused else ""
     typer.echo(
-        f"{loaded.name} scored {total - failures.height:,} of {counted(total, 'image')}{reused} "
-        f"for {counted(len(predictions.findings), 'finding')}. Wrote {out}."
+        f"{loaded.name} scored {total - failures.height:,} of {plural(total, 'image')}{reused} "
+        f"for {plural(len(predictions.findings), 'finding')}. Wrote {out}."
     )
     for note in predictions.notes:
         typer.echo(f"Note: {note}")
     if failures.height:
         typer.echo(
-            f"{counted(failures.height, 'image')} could not be scored; the column 'error' gives "
+            f"{plural(failures.height, 'image')} could not be scored; the column 'error' gives "
             "each reason.",
             err=True,
         )

@@ -15,10 +15,12 @@ from pydantic import (
     model_validator,
 )
 
+from overread.arguments import several
 from overread.models.steps import StepEntry
 from overread.tables.names import key
 
 FORMAT_VERSION = 1
+PATH_OPTIONS = ("file", "clone", "python")
 
 
 def _beside_card(path: Path, info: ValidationInfo) -> Path:
@@ -26,8 +28,18 @@ def _beside_card(path: Path, info: ValidationInfo) -> Path:
     return (folder / path.expanduser()).absolute()
 
 
+def _with_paths(options: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+    """Fix the paths as the card is read, since one that extends it may lie in another folder."""
+    paths = {name: options[name] for name in PATH_OPTIONS if isinstance(options.get(name), str)}
+    # An interpreter with no folder is a command, which is left to PATH.
+    if Path(paths.get("python", "")).name == paths.get("python"):
+        del paths["python"]
+    return options | {name: str(_beside_card(Path(path), info)) for name, path in paths.items()}
+
+
 # A relative path is taken from the card's own folder.
 CardPath = Annotated[Path, AfterValidator(_beside_card)]
+BackendOptions = Annotated[dict[str, Any], AfterValidator(_with_paths)]
 Threshold = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -76,7 +88,7 @@ class Member(Part):
 
     weights: Weights | None = None
     steps: tuple[StepEntry, ...] = ()
-    options: dict[str, Any] = {}
+    options: BackendOptions = {}
     optional: bool = Field(default=False, description="Left out if its weights are missing.")
 
 
@@ -90,7 +102,7 @@ class Card(Part):
     backend: str | None = Field(
         default=None, description="Needed unless the weights are .onnx or .pt2."
     )
-    options: dict[str, Any] = Field(default={}, description="The back end's own settings.")
+    options: BackendOptions = Field(default={}, description="The back end's own settings.")
     weights: Weights | None = None
     files: dict[str, Weights] = Field(
         default={}, description="Further files that the back end needs."
@@ -129,7 +141,7 @@ class Card(Part):
     @field_validator("outputs", "trained_on", "notes", mode="before")
     @classmethod
     def _one_or_many(cls, given: Any) -> Any:
-        return [given] if isinstance(given, str) else given
+        return several(given)
 
     @field_validator("outputs")
     @classmethod

@@ -4,10 +4,12 @@ import re
 from pathlib import Path
 
 from overread.errors import InputError
+from overread.images.tones import FORMS
 from overread.models.card import Card
-from overread.models.model import FORMS, READERS
-from overread.tables.names import key, listed, suggestion
+from overread.models.model import READERS
+from overread.tables.names import key, suggestion
 from overread.tables.yaml_files import read_yaml, yaml_error
+from overread.words import quoted
 
 CATALOGUE = Path(__file__).parent / "catalogue"
 _CARD_SUFFIXES = (".yaml", ".yml")
@@ -51,7 +53,7 @@ def _card_path(model: str, folder: Path) -> Path:
             "Write a card (.yaml) that names it under 'weights', and give that as the model."
         )
     raise InputError(
-        f"{model!r} is not in the catalogue ({listed(cards)}).{suggestion(model, cards)} "
+        f"{model!r} is not in the catalogue ({quoted(cards)}).{suggestion(model, cards)} "
         "A model can also be a card (.yaml) or FILE.py:FUNCTION."
     )
 
@@ -59,7 +61,7 @@ def _card_path(model: str, folder: Path) -> Path:
 def _read(path: Path, depth: int) -> Card:
     card = read_yaml(path, Card)
     if card.input not in (*FORMS, *READERS):
-        raise yaml_error(path, ["input"], f"'input' must be one of {listed(FORMS)}.")
+        raise yaml_error(path, ["input"], f"'input' must be one of {quoted(FORMS)}.")
     own = {field: getattr(card, field) for field in card.model_fields_set}
     own["name"] = card.name or path.stem
     if card.extends is None:

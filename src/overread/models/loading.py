@@ -11,17 +11,20 @@ from typing import Any, TypeAlias
 from pydantic import ValidationError
 
 from overread import __version__
+from overread.arguments import PathLike, several
 from overread.errors import InputError
 from overread.models.backends.base import BACKENDS, Backend, Setup, resolve
+from overread.models.backends.devices import parse_device
 from overread.models.backends.function import InMemoryFunction
 from overread.models.card import Card, Member, Part
 from overread.models.card_files import card_error, find_card
 from overread.models.model import Model, Network
 from overread.models.runners import LazyRunner
 from overread.models.weights import Located, MissingWeightsError, locate
-from overread.tables.names import key, listed, suggestion
+from overread.tables.names import key, suggestion
+from overread.words import quoted
 
-ModelSource: TypeAlias = str | os.PathLike[str] | Callable[..., Any] | Model
+ModelSource: TypeAlias = PathLike | Callable[..., Any] | Model
 
 _BY_SUFFIX = {".onnx": "onnx", ".pt2": "exported"}
 _DECIDING = {"input", "steps", "outputs", "scores", "thresholds"}
@@ -30,10 +33,10 @@ _DECIDING = {"input", "steps", "outputs", "scores", "thresholds"}
 def load_model(
     model: ModelSource,
     *,
-    weights: str | os.PathLike[str] | None = None,
+    weights: PathLike | None = None,
     finding: str | Sequence[str] | None = None,
-    clone: str | os.PathLike[str] | None = None,
-    python: str | os.PathLike[str] | None = None,
+    clone: PathLike | None = None,
+    python: PathLike | None = None,
     device: str = "auto",
 ) -> Model:
     """Find and check a model. Its network is loaded only when an image needs it.
@@ -53,7 +56,8 @@ def load_model(
     """
     if isinstance(model, Model):
         return model
-    wanted = (finding,) if isinstance(finding, str) else tuple(dict.fromkeys(finding or ()))
+    wanted: tuple[str, ...] = tuple(dict.fromkeys(several(finding)))
+    device = parse_device(device)
     if callable(model):
         return _in_memory(model, wanted, device)
     card, path = find_card(os.fspath(model))
@@ -94,7 +98,7 @@ def _backend_type(card: Card, path: Path) -> type[Backend[Any]]:
     name = card.backend.lower() if card.backend else _BY_SUFFIX.get(suffix, "")
     if name not in BACKENDS:
         problem = f"{name!r} is not a back end." if name else "'backend' is missing."
-        remedy = suggestion(name, BACKENDS) or f" Choose from {listed(BACKENDS)}."
+        remedy = suggestion(name, BACKENDS) or f" Choose from {quoted(BACKENDS)}."
         raise card_error(path, "backend", problem + remedy)
     kind: type[Backend[Any]] = resolve(BACKENDS[name])
     return kind
@@ -105,6 +109,13 @@ def _check(card: Card, kind: type[Backend[Any]], path: Path) -> None:
         m.weights or card.weights for m in card.members or [Member()]
     ):
         raise card_error(path, "weights", "'weights' is missing. Name the model's file.")
+    if card.weights and card.members and all(member.weights for member in card.members):
+        raise card_error(
+            path,
+            "weights",
+            "'weights' would not be used, as each of its members has weights of its own. "
+            "List your files under 'members'.",
+        )
     if not card.findings and not kind.names_outputs:
         raise card_error(path, "outputs", "'outputs' is missing. List the findings in order.")
     if card.scores is None and not kind.gives_scores:
@@ -128,7 +139,7 @@ def _chosen(card: Card, wanted: Sequence[str]) -> tuple[str, ...]:
         if key(name) not in by_key:
             raise InputError(
                 f"{card.name} has no output {name!r}.{suggestion(name, card.findings)} "
-                f"It has {listed(card.findings, 80)}."
+                f"It has {quoted(card.findings, 80)}."
             )
     return tuple(dict.fromkeys(by_key[key(name)] for name in wanted)) or card.findings
 
@@ -136,10 +147,10 @@ def _chosen(card: Card, wanted: Sequence[str]) -> tuple[str, ...]:
 def _networks(
     card: Card, kind: type[Backend[Any]], path: Path, folder: Path | None, device: str
 ) -> tuple[list[Network], Card]:
-    """Set up each member whose weights are there, and note in the card any that are not."""
+    """Set up each member whose weights are there, and note in the card what was not found."""
     members = card.members or (Member(),)
     options = [_options(kind, {**card.options, **member.options}, path) for member in members]
-    networks, missing, shared = [], [], None
+    networks, missing, shared, notes = [], [], None, list(card.notes)
     for member, own in zip(members, options, strict=True):
         weights = member.weights or card.weights
         try:
@@ -149,26 +160,27 @@ def _networks(
                 raise
             missing.append(error)
             continue
+        notes += [file.note for file in files.values() if file.note]
         shared = shared or {name: locate(each, card, folder) for name, each in card.files.items()}
         networks.append(_network(card, member, kind, own, {**shared, **files}, device))
     if not networks:
         raise missing[0]
     if missing:
-        note = f"Only {len(networks)} of the ensemble's {len(members)} weights files were found."
-        card = card.model_copy(update={"notes": (*card.notes, note)})
-    return networks, card
+        found = f"{len(networks)} of the ensemble's {len(members)}"
+        notes.append(f"Only {found} weights files were found.")
+    return networks, card.model_copy(update={"notes": tuple(dict.fromkeys(notes))})
 
 
 def _options(kind: type[Backend[Any]], given: dict[str, Any], path: Path) -> Part:
     try:
-        options: Part = kind.options_type.model_validate(given, context={"folder": path.parent})
+        options: Part = kind.options_type.model_validate(given)
     except ValidationError as error:
         fault, known = error.errors()[0], list(kind.options_type.model_fields)
-        name = ".".join(map(str, fault["loc"]))
+        name, reason = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
         problem = {
             "missing": f"the option {name!r} is missing.",
             "extra_forbidden": f"this back end has no option {name!r}.{suggestion(name, known)}",
-        }.get(fault["type"], f"option {name!r}: {fault['msg'].removeprefix('Value error, ')}")
+        }.get(fault["type"], f"option {name!r}: {reason}" if name else reason)
         raise card_error(path, "options", problem) from None
     return options
 

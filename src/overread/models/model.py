@@ -3,23 +3,22 @@
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
-from overread.arrays import Array, Floats
+from overread.arrays import Array
 from overread.errors import InputError
 from overread.images.image import Image, Pixels
 from overread.images.jobs import Job
-from overread.images.tones import Form
+from overread.images.tones import FORMS
 from overread.models.backends.base import resolve
 from overread.models.card import Card
 from overread.models.runners import LazyRunner
 from overread.models.scoring import scores_of
 from overread.models.steps import StepEntry, as_float
-from overread.tables.names import listed
+from overread.words import quoted
 
-FORMS: tuple[Form, ...] = get_args(Form)
 # Further values of a card's `input`: functions from an Image to what the steps start from.
 READERS = {
     "biovil": "overread.models.catalogue.readers:biovil",
@@ -64,15 +63,6 @@ class Model(Job):
         self.opaque = any(network.runner.backend.opaque for network in networks)
         self._change: Callable[[Pixels], Pixels] | None = None
 
-    def score(self, images: Sequence[Array | Image]) -> dict[str, Floats]:
-        """Score arrays in the common form, or decoded images: one array for each finding."""
-        rows: list[dict[str, float]] = []
-        for start in range(0, len(images), self.batch_size):
-            batch = images[start : start + self.batch_size]
-            whole = [each if isinstance(each, Image) else Image.from_pixels(each) for each in batch]
-            rows += self.finish([self.prepare(image) for image in whole])
-        return {name: np.array([row[name] for row in rows]) for name in (rows[0] if rows else ())}
-
     def altered(self, key: str | None, change: Callable[[Pixels], Pixels]) -> "Model":
         """Give this model as run on changed images; the two share one loaded network.
 
@@ -96,8 +86,10 @@ class Model(Job):
     def prepare(self, image: Image) -> Inputs:
         shared = _through(self.card.steps, self.source(image))
         inputs = Inputs(as_float(_through(network.steps, shared)) for network in self.networks)
-        # A copy also lets go of the whole image where the last step gave a view of it.
-        return Inputs(pixels.copy() for pixels in inputs) if self.card.steps else inputs
+        if self.card.steps or len(inputs) > 1:
+            # Each network gets its own, which also lets go of an image that a step gave a view of.
+            return Inputs(pixels.copy() for pixels in inputs)
+        return inputs
 
     def finish(self, batch: list[Any]) -> list[dict[str, float]]:
         each = [
@@ -106,7 +98,7 @@ class Model(Job):
         ]
         names = self.findings or tuple(each[0])
         if missing := [name for name in names if name not in each[0]]:
-            raise InputError(f"{self.name} scores {listed(each[0])}, not {listed(missing)}.")
+            raise InputError(f"{self.name} scores {quoted(each[0])}, not {quoted(missing)}.")
         mean = np.mean([[scores[name] for name in names] for scores in each], axis=0)
         return [dict(zip(names, row, strict=True)) for row in mean.T.tolist()]
 

@@ -17,15 +17,16 @@ from overread.errors import InputError
 from overread.files import replacing
 from overread.images.gathering import Column
 from overread.images.image import Frame
+from overread.models.card import PATH_OPTIONS
 from overread.models.model import Model
 from overread.models.steps import StepEntry
 from overread.reporting.csv_files import csv_bytes
 from overread.results.provenance import Input, Provenance
-from overread.tables.names import counted, key, listed
+from overread.tables.names import key
 from overread.tables.reading import Source
+from overread.words import plural, quoted
 
 RECORD_VERSION = 1
-_PATHS = ("file", "clone", "python")
 _PACKAGES = ("imagecodecs", "pillow", "pydicom", "onnxruntime", "torch", "torchvision", "timm")
 _HEADER_FIELDS = ("patient_id", "age", "sex", "view", "manufacturer")
 
@@ -121,7 +122,7 @@ def _errors(files: pl.DataFrame, column: Column, values: Any, findings: Sequence
         lacking = [
             name for name, value in zip(findings, values[row], strict=True) if np.isnan(value)
         ]
-        errors[row] = f"the model gave no finite score for {listed(lacking)}"
+        errors[row] = f"the model gave no finite score for {quoted(lacking)}"
     return pl.Series("error", errors, dtype=pl.String)
 
 
@@ -130,7 +131,7 @@ def _image_notes(files: pl.DataFrame, frame: Frame) -> list[str]:
     if not several:
         return []
     which = f"the {frame} frame" if isinstance(frame, str) else f"frame {frame}"
-    return [f"Only {which} was scored of {counted(several, 'multi-frame file')}; see --frame."]
+    return [f"Only {which} was scored of {plural(several, 'multi-frame file')}; see --frame."]
 
 
 def _provenance(
@@ -142,7 +143,9 @@ def _provenance(
         "model": model.name,
         "fingerprint": model.key,
         "files": [dict(setup.hashes) for setup in setups if setup.hashes],
-        "options": {name: value for name, value in card.options.items() if name not in _PATHS},
+        "options": {
+            name: value for name, value in card.options.items() if name not in PATH_OPTIONS
+        },
         "input": card.input,
         "steps": _described(card.steps),
         "member_steps": [_described(member.steps) for member in card.members if member.steps],

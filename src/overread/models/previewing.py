@@ -10,6 +10,7 @@ import numpy as np
 import PIL.Image
 import polars as pl
 
+from overread.arguments import PathLike
 from overread.arrays import Array
 from overread.errors import InputError
 from overread.files import replacing
@@ -36,10 +37,10 @@ class _Stage:
 
 
 def preview(
-    model: str | os.PathLike[str],
+    model: PathLike,
     images: Source,
     *,
-    out: str | os.PathLike[str] | None = None,
+    out: PathLike | None = None,
     count: int = 4,
     frame: Frame = "first",
 ) -> pl.DataFrame:

@@ -1,12 +1,12 @@
 """The prediction run: images and models in, one table of scores for each model out."""
 
-import os
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
 import polars as pl
 
+from overread.arguments import PathLike
 from overread.images.executor import stream
 from overread.images.gathering import gather
 from overread.images.image import Frame, parse_frame
@@ -15,8 +15,6 @@ from overread.models.loading import ModelSource, load_model
 from overread.models.model import Model
 from overread.models.predictions import Predictions, check_destination, tabulate
 from overread.tables.reading import Source
-
-PathLike = str | os.PathLike[str]
 
 
 def predict(

@@ -9,7 +9,7 @@ from overread.arrays import Floats
 from overread.errors import InputError
 from overread.models.backends.base import Outputs
 from overread.models.card import Card
-from overread.tables.names import counted, listed
+from overread.words import plural, quoted
 
 
 def scores_of(outputs: Outputs, count: int, card: Card) -> dict[str, Floats]:
@@ -28,7 +28,7 @@ def scores_of(outputs: Outputs, count: int, card: Card) -> dict[str, Floats]:
             values /= values.sum(axis=1, keepdims=True)
     if card.thresholds:
         by_name = dict(zip(card.outputs, card.thresholds, strict=True))
-        cut = np.array([by_name[name] or 0.5 for name in names])
+        cut = np.array([by_name.get(name) or 0.5 for name in names])
         values = np.where(values < cut, values / (2 * cut), 1 - (1 - values) / (2 * (1 - cut)))
     return {name: values[:, column] for column, name in enumerate(names) if name}
 
@@ -43,7 +43,7 @@ def _from_array(outputs: Any, count: int, card: Card) -> Floats:
     if values.shape[:1] != (count,) or values.size != count * len(card.outputs):
         raise InputError(
             f"{card.name} gave outputs of shape {list(values.shape)} for "
-            f"{counted(count, 'image')}, but its card lists {len(card.outputs)}. List every "
+            f"{plural(count, 'image')}, but its card lists {len(card.outputs)}. List every "
             "output, with null for those to leave out."
         )
     return values.reshape(count, -1)
@@ -55,14 +55,17 @@ def _from_mapping(
     by_name = {str(name): values for name, values in outputs.items()}
     names = card.findings or tuple(by_name)
     if not names or not set(names) <= set(by_name):
-        wanted = f"; its card lists {listed(names)}" if names else ""
-        raise InputError(f"{card.name} returned scores for {listed(by_name) or 'nothing'}{wanted}.")
+        wanted = f"; its card lists {quoted(names)}" if names else ""
+        raise InputError(f"{card.name} returned scores for {quoted(by_name) or 'nothing'}{wanted}.")
+    if card.scores == "softmax":
+        # Classes that the card leaves out still take their share.
+        names = (*names, *(name for name in by_name if name not in names))
     columns = [_numbers(by_name[name], card).ravel() for name in names]
     for name, column in zip(names, columns, strict=True):
         if len(column) != count:
             raise InputError(
-                f"{card.name} returned {counted(len(column), 'score')} for {name!r} when given "
-                f"{counted(count, 'image')}. It must return one score for each image."
+                f"{card.name} returned {plural(len(column), 'score')} for {name!r} when given "
+                f"{plural(count, 'image')}. It must return one score for each image."
             )
     return names, np.stack(columns, axis=1)
 

@@ -17,15 +17,19 @@ class MissingWeightsError(InputError):
 
 @dataclass(frozen=True)
 class Located:
-    """A file or folder on this machine, with the hash of its content."""
+    """A file or folder on this machine, with its hash and anything the user should know of it."""
 
     path: Path
     sha256: str
+    note: str = ""
 
 
 def locate(weights: Weights, card: Card, folder: Path | None = None) -> Located:
     """Find weights in the user's `folder`, at the card's path, or else on the Hub."""
     path = _in_folder(weights, folder) if folder else None
+    note = ""
+    if folder and path is None:
+        note = f"The --weights folder has no {_name(weights)}, so the one in the card was used."
     if path is None and weights.path is not None and weights.path.exists():
         path = weights.path
     cause = ""
@@ -43,7 +47,7 @@ def locate(weights: Weights, card: Card, folder: Path | None = None) -> Located:
             f"{weights.sha256}. Get the file again. To use other weights on purpose, write a "
             f"card with 'extends: {card.name}' and your own 'weights', or change the hash in yours."
         )
-    return Located(path, sha256)
+    return Located(path, sha256, note)
 
 
 def content_hash(path: Path) -> str:

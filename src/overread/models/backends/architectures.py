@@ -1,15 +1,17 @@
 """Networks that torchvision, timm and transformers can build by name."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from overread.errors import InputError
 from overread.models.backends.networks import Network
-from overread.models.card import Part
-from overread.tables.names import suggestion
+from overread.models.card import Card, Part
+from overread.tables.names import key, suggestion
+from overread.words import quoted
 
 if TYPE_CHECKING:
     import torch
@@ -25,6 +27,17 @@ class TimmOptions(Part):
 
 class TorchvisionOptions(TimmOptions):
     architecture: str
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        # The same tensors fit either way, so a wrong guess would only show as worse scores.
+        rescales = self.architecture in ("inception_v3", "googlenet")
+        if rescales and "transform_input" not in self.arguments:
+            raise ValueError(
+                f"{self.architecture} needs arguments: {{transform_input: true}} if it was "
+                "fine-tuned from torchvision's weights, and false if it was not."
+            )
+        return self
 
 
 class Torchvision(Network[TorchvisionOptions]):
@@ -50,12 +63,16 @@ class Timm(Network[TimmOptions]):
     options_type = TimmOptions
     packages = ("torch", "timm")
 
+    def identity(self) -> Sequence[str]:
+        _check_order(self.setup.card, _config(self.setup.files["weights"]).get("label_names"))
+        return ()
+
     def build(self) -> "torch.nn.Module":
         import timm
 
-        path, config = self.setup.files["weights"], {}
+        path = self.setup.files["weights"]
+        config = _config(path)
         if path.is_dir():
-            config = json.loads((path / "config.json").read_bytes())
             path = path / "model.safetensors"
         name = self.options.architecture or config.get("architecture")
         if name is None:
@@ -75,6 +92,11 @@ class Transformers(Network[Part]):
 
     options_type = Part
     packages = ("torch", "transformers")
+
+    def identity(self) -> Sequence[str]:
+        labels = _config(self.setup.files["weights"]).get("id2label") or {}
+        _check_order(self.setup.card, [labels.get(str(at)) for at in range(len(labels))])
+        return ()
 
     def build(self) -> "torch.nn.Module":
         from transformers import AutoModelForImageClassification
@@ -96,6 +118,25 @@ class Transformers(Network[Part]):
         network.register_forward_hook(lambda _module, _inputs, outputs: outputs.logits)
         built: torch.nn.Module = network.float().eval()
         return built
+
+
+def _config(weights: Path) -> dict[str, Any]:
+    """Read a repository's configuration; a single file has none."""
+    try:
+        return dict(json.loads((weights / "config.json").read_bytes())) if weights.is_dir() else {}
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"{weights} has no usable config.json: {error}") from error
+
+
+def _check_order(card: Card, labels: Sequence[object] | None) -> None:
+    """Refuse a card that gives one of the repository's labels to another of its outputs."""
+    known = [key(str(label)) for label in labels or ()]
+    for name, own in zip(card.outputs, known, strict=False):
+        if name and key(name) in known and key(name) != own:
+            raise InputError(
+                f"The weights of {card.name} have their outputs in the order "
+                f"{quoted(labels or ())}. List 'outputs' in that order in its card."
+            )
 
 
 def _known(name: str, names: list[str], library: str) -> str:

@@ -111,4 +111,4 @@ def stacked(batch: Sequence[Array]) -> Array:
     """Stack images as (N, C, H, W)."""
     if len({pixels.shape for pixels in batch}) > 1:
         raise ImageError("the images of one batch differ in size; add a resize step to the card")
-    return np.stack([np.atleast_3d(pixels).transpose(2, 0, 1) for pixels in batch])
+    return np.array([np.atleast_3d(pixels).transpose(2, 0, 1) for pixels in batch], order="C")

@@ -2,11 +2,20 @@
 
 import ctypes
 import platform
+import re
 import sys
 from functools import cache
 from pathlib import Path
 
 from overread.errors import InputError
+
+
+def parse_device(given: str) -> str:
+    """Check the name of a device, as it is typed or passed."""
+    name = str(given).lower()
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:[0-9]+)?", name):
+        raise InputError(f"--device must be auto, cpu, cuda, cuda:N or mps, not {given!r}.")
+    return name
 
 
 @cache

@@ -15,7 +15,7 @@ from overread.arrays import Array
 from overread.errors import InputError
 from overread.images.image import ImageError
 from overread.models.backends.base import Backend, Outputs, Runner
-from overread.models.card import CardPath, Part
+from overread.models.card import Part
 from overread.models.weights import content_hash
 from overread.tables.names import suggestion
 
@@ -25,7 +25,7 @@ _BESIDE_MODELS: list[str] = []
 
 
 class FunctionOptions(Part):
-    file: CardPath
+    file: Path
     function: str
 
 

@@ -10,8 +10,8 @@ import io
 import threading
 import warnings
 from abc import abstractmethod
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from importlib.metadata import version
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -60,6 +60,20 @@ def require(*packages: str) -> None:
         )
 
 
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """Keep a GPU from TF32, which would move scores in their third decimal."""
+    import torch
+
+    before = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("highest")
+    try:
+        with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+            yield
+    finally:
+        torch.set_float32_matmul_precision(before)
+
+
 class NetworkRunner:
     """Runs what `build` gives. `key` names it among the conversions; None never converts it."""
 
@@ -77,6 +91,7 @@ class NetworkRunner:
         self._key = key if can_convert else None
         self._padded = batched and self._device != "cpu" and setup.fixed_size
         self._network: torch.nn.Module | None = None
+        self._placed = self._device == "cpu"
         self._sessions: dict[tuple[int, ...], Any] = {}
 
     def __call__(self, batch: list[Array]) -> Array:
@@ -100,17 +115,17 @@ class NetworkRunner:
     def _eager(self, tensor: Array) -> Array:
         import torch
 
-        # TF32 would move scores in their third decimal.
-        exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
-        with _TORCH_LOCK, exact:
+        with _TORCH_LOCK, nullcontext() if self._device == "cpu" else full_precision():
             if self._network is None:
-                self._network = self._build().to(self._device)
+                self._network = self._build()
             try:
+                if not self._placed:
+                    self._network, self._placed = self._network.to(self._device), True
                 with torch.no_grad():
                     outputs = self._network(torch.from_numpy(tensor).to(self._device))
-            except torch.OutOfMemoryError as error:
+            except torch.cuda.OutOfMemoryError as error:
                 raise InputError(
-                    "The GPU is out of memory. Lower the card's batch_size."
+                    "The GPU is out of memory. Lower the card's batch_size, or use --device cpu."
                 ) from error
             except (RuntimeError, AssertionError, ValueError) as error:
                 shape = list(tensor.shape[1:])

@@ -16,13 +16,13 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from pydantic import Field, JsonValue, ValidationInfo, field_validator, model_validator
+from pydantic import Field, JsonValue, model_validator
 
 from overread.arrays import Array
 from overread.errors import InputError
 from overread.images.image import ImageError
 from overread.models.backends.base import Backend, Outputs, Runner
-from overread.models.card import CardPath, Part
+from overread.models.card import Part
 from overread.models.weights import content_hash
 
 _WORKER = Path(__file__).with_name("worker.py")
@@ -31,23 +31,14 @@ _SECONDS_TO_STOP = 2
 
 
 class ProcessOptions(Part):
-    file: CardPath | None = None
+    file: Path | None = None
     module: str | None = None
     function: str
     arguments: dict[str, JsonValue] = Field(default={})
     python: str | None = None
-    clone: CardPath | None = None
+    clone: Path | None = None
     folder: str | None = None
     packages: tuple[str, ...] = ()
-
-    @field_validator("python")
-    @classmethod
-    def _beside_card(cls, python: str | None, info: ValidationInfo) -> str | None:
-        """Leave a command to PATH. Links are not followed, as that would leave a venv."""
-        if python is None or Path(python).name == python:
-            return python
-        folder: Path = (info.context or {}).get("folder", Path())
-        return str((folder / Path(python).expanduser()).absolute())
 
     @model_validator(mode="after")
     def _check(self) -> Self:

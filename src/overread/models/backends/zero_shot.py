@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator
 
 from overread import __version__
+from overread.arguments import several
 from overread.arrays import Array
 from overread.errors import InputError
 from overread.files import cache_folder, replacing
@@ -33,7 +34,7 @@ _NEGATED = re.compile(r"(no|not|non|without)[ _-]", re.IGNORECASE)
 def _one_or_many(given: Any) -> Any:
     if isinstance(given, dict):
         raise ValueError('a prompt that starts with {} needs quotes, as in "{}"')
-    return [given] if isinstance(given, str) else given
+    return several(given)
 
 
 Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
