@@ -39,10 +39,10 @@ def test_contested_merges_are_opt_in():
     together = ids | {"Edema": [0, 1], "Nodule/Mass": [0, 1]}
     scores = ids | {"Edema": [0.1, 0.9], "Nodule": [0.2, 0.3], "Mass": [0.1, 0.8]}
     assert list(read_cohort(scores, together).truth) == ["Edema"]
-    merged = read_cohort(scores, together, merges="nodule-mass")
+    merged = read_cohort(scores, together, merge="nodule-mass")
     assert merged.models["model"].outputs["Nodule/Mass"].values.tolist() == [0.2, 0.8]
     assert ("model", "Mass", "Nodule/Mass", "merge", None) in merged.mapping.rows()
-    merged = read_cohort(ids | {"Nodule or mass": [0.1, 0.9]}, apart, merges="nodule-mass")
+    merged = read_cohort(ids | {"Nodule or mass": [0.1, 0.9]}, apart, merge="nodule-mass")
     assert merged.truth["Nodule/Mass"].tolist() == [0, 1]
     with pytest.raises(InputError, match=r"no merge 'all'.*nodule-mass"):
         load_vocabulary(merges=["all"])

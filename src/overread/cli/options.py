@@ -40,6 +40,14 @@ Scheduler = Annotated[
 MatchIds = Annotated[
     str | None, Option(metavar="exact|loose", help="Join ids that differ in leading zeros or case.")
 ]
+Blank = Annotated[
+    str | None, Option(metavar="drop|negative|no-finding", help="What empty labels become.")
+]
+Layout = Annotated[
+    str | None, Option(metavar="NAME", help="A public dataset's label format, if not recognised.")
+]
+Cache = Annotated[bool, Option(help="Reuse and store scores by image and model.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Repeats = Annotated[
     str | None,
     Option(metavar="first|last|drop|mean|max", help="What to do where rows of one id disagree."),

@@ -8,7 +8,7 @@ import polars as pl
 
 from overread.arrays import Array, Bools, Ints
 from overread.errors import InputError
-from overread.tables.attributes import aligned, with_attributes
+from overread.tables.attributes import aligned, completed, with_attributes
 from overread.tables.cohort import UNKNOWN, Classes, Cohort
 from overread.tables.identifiers import POSITION, positions
 from overread.tables.options import Reading
@@ -146,7 +146,8 @@ def _cohort(
         for m, at in zip(models, at_rows, strict=True)
         if not m.entry.own
     }
-    tables += [aligned(model.sheet, at, options) for model, at in files.values()]
+    # One model's file may lack a case for which another's gives the patient or subgroup.
+    tables += completed([aligned(model.sheet, at, options) for model, at in files.values()])
     return with_attributes(cohort, tables, truth.sheet.ids, options, labelled=labelled)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from overread.arrays import Floats, Ints
+from overread.tables.cells import as_text
 from overread.tables.cohort import Cohort
 from overread.tables.grouping import grouping, holder, spec_columns, spellings
 from overread.tables.names import USUAL, key
@@ -32,13 +33,31 @@ def aligned(sheet: Sheet, at: Ints, options: Reading) -> Table:
     frame = sheet.table.frame
     wanted = {*map(key, named_columns(options, frame.columns)), *map(key, sheet.ids), *_ALWAYS}
     wanted.update(USUAL["id"])
-    places = pl.Series(np.where(at < 0, np.nan, at), nan_to_null=True).cast(pl.UInt32)
+    places = pl.Series(at)
+    places = places.scatter(np.flatnonzero(at < 0), None) if (at < 0).any() else places
+    in_order = np.array_equal(at, np.arange(frame.height))
     # The other columns stay, empty, so that a message can list them.
-    taken = frame.select(
-        pl.nth(i).gather(places) if key(name) in wanted else pl.repeat(None, len(at)).alias(name)
-        for i, name in enumerate(frame.columns)
-    )
-    return replace(sheet.table, frame=taken, rows=sheet.table.rows[at])
+    empty = pl.Series([None]).new_from_index(0, len(at))
+    taken = [
+        (c if in_order else c.gather(places)) if key(c.name) in wanted else empty.alias(c.name)
+        for c in frame.get_columns()
+    ]
+    return replace(sheet.table, frame=pl.DataFrame(taken), rows=sheet.table.rows[at])
+
+
+def completed(tables: Sequence[Table]) -> list[Table]:
+    """Fill a column's gaps, in the first of the aligned tables that has it, from the others."""
+    seen: set[str] = set()
+    done = []
+    for i, table in enumerate(tables):
+        filled = []
+        for column in table.frame.get_columns():
+            if column.dtype != pl.Null and column.has_nulls() and key(column.name) not in seen:
+                others = [t.text(column.name) for t in tables[i + 1 :] if t.find(column.name)]
+                filled += [pl.coalesce(as_text(column), *others)] if others else []
+        seen.update(map(key, table.frame.columns))
+        done.append(replace(table, frame=table.frame.with_columns(filled)) if filled else table)
+    return done
 
 
 def with_attributes(
@@ -64,7 +83,7 @@ def with_attributes(
         for spec in options.by
     }
     notes += [note for found in groups.values() for note in found.notes]
-    weight = _weights(tables, options, notes) if labelled else None
+    weighted = _weight_column(tables, options, notes) if labelled else None
     if (
         (split := tables[0].usual("split"))
         and key(split) == "split"
@@ -72,18 +91,26 @@ def with_attributes(
     ):
         notes.append(f"The cases come from several values of {split!r}; --where can keep one.")
     return replace(
-        cohort, patient=patient, weight=weight, groups=groups, notes=(*cohort.notes, *notes)
+        cohort,
+        patient=patient,
+        patient_column=column,
+        weight=_weights(holder(weighted, tables), weighted) if weighted else None,
+        weight_column=weighted,
+        groups=groups,
+        notes=(*cohort.notes, *notes),
     )
 
 
-def _weights(tables: Sequence[Table], options: Reading, notes: list[str]) -> Floats | None:
-    column = options.weight
-    if not isinstance(column, str):
-        column = next(filter(None, (table.usual("weight") for table in tables)), None)
-        if column is None:
-            return None
+def _weight_column(tables: Sequence[Table], options: Reading, notes: list[str]) -> str | None:
+    if isinstance(options.weight, str):
+        return holder(options.weight, tables).column(options.weight)
+    column = next(filter(None, (table.usual("weight") for table in tables)), None)
+    if column is not None:
         notes.append(f"Sampling weights are read from {column!r}.")
-    table = holder(column, tables)
+    return column
+
+
+def _weights(table: Table, column: str) -> Floats:
     weight = table.numbers(column)
     table.refuse(column, ~(weight > 0), "but every labelled case needs a weight above 0.")
     return np.asarray(weight)

@@ -1,16 +1,22 @@
 """What the text in a cell stands for: nothing, a number, a label or a decision."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 
+import numpy as np
 import polars as pl
 
+from overread.arrays import Ints
 from overread.tables.cohort import UNCERTAIN, UNKNOWN
 from overread.tables.names import key
 
 # "None" is absent on purpose: it is a common grade and a common way to say "no finding".
-MISSING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N")
-_NO_VALUE = r"(?i)^(|na|n/a|n\.a\.|nan|null|none|missing|unknown|[-.?\u2013\u2014]+|#\S+)$"
+_MISSING = frozenset(["", *r"NA N/A n/a #N/A <NA> NaN nan NULL null \N".split()])
+_IS_MISSING = pl.first().is_in(sorted(_MISSING))
+# Dashes, dots, and spreadsheets' errors in any language, such as #NV and #VALUE!, but not #12.
+_MARKS = r"[-.?\u2013\u2014]+|#(?:[^\W\d]/?[^\W\d]|\S*[!?#])"
+_NO_VALUE = rf"(?i)^(|na|n/a|n\.a\.|nan|null|none|missing|unknown|{_MARKS})$"
 _FAILED = (
     r"(?i)fail|error|^err$|not.?(process|analy|run|avail|applic|eval|scored)|unprocess|reject"
     r"|time.?out|timed.?out|skip|invalid|pending|unsupported|cancel|abort|no.?result|unreadable"
@@ -25,29 +31,68 @@ _MEANINGS = {
     UNKNOWN: "unknown missing none na nan null notread unread notreviewed pending",
 }
 _WORDS = {word: meaning for meaning, listed in _MEANINGS.items() for word in listed.split()}
+_FEW = 5
 
 
 def as_text(column: pl.Series) -> pl.Series:
     """Give trimmed text, null where the cell is empty. Whole floats lose their `.0`."""
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    trimmed = column.cast(pl.String).str.strip_chars().to_frame()
-    return trimmed.select(pl.when(~pl.first().is_in(MISSING)).then(pl.first())).to_series()
+    trimmed = column.cast(pl.String).str.strip_chars()
+    missing = trimmed.to_frame().select(_IS_MISSING).to_series()
+    return trimmed.set(missing, None) if missing.any() else trimmed
+
+
+def texts(column: pl.Series) -> list[str | None]:
+    """Give `as_text` as a list. For a few cells, Python is quicker than a query."""
+    if column.dtype != pl.String:
+        return as_text(column).to_list()
+    trimmed = [(cell or "").strip() for cell in column.to_list()]
+    return [None if text in _MISSING else text for text in trimmed]
+
+
+def factorized(column: pl.Series) -> tuple[list[str | None], Ints]:
+    """Give the text of each different cell, in no order, and each row's place in that list."""
+    if column.dtype == pl.String and 0 < len(set(column.head(50).to_list())) <= _FEW:
+        # Comparing costs a tenth of hashing, so a few values are picked off one by one.
+        codes, firsts = np.full(len(column), -1, dtype=np.int8), [0]
+        for place in range(1, _FEW + 1):
+            cell = column[firsts[-1]]
+            alike = column.is_null() if cell is None else column.eq_missing(cell)
+            codes += alike.to_numpy() * np.int8(place)
+            if codes[row := int(codes.argmin())] >= 0:
+                return texts(pl.Series([column[i] for i in firsts], dtype=pl.String)), codes
+            firsts.append(row)
+    if column.null_count() == len(column):
+        return [None], np.zeros(len(column), dtype=np.int8)
+    distinct = column.unique()
+    places = pl.Series(np.arange(len(distinct), dtype=np.int32))
+    return texts(distinct), column.replace_strict(distinct, places).to_numpy()
 
 
 def is_empty(text: pl.Series) -> pl.Series:
     """Mark the cells that say, in one of the usual ways, that there is no value."""
-    return text.str.contains(_NO_VALUE).fill_null(True)
+    return _or_null(text.str.contains(_NO_VALUE), True)
 
 
 def is_failure(text: pl.Series) -> pl.Series:
     """Mark the cells in which a model says that it could not process the case."""
-    return text.str.contains(_FAILED).fill_null(False)
+    return _or_null(text.str.contains(_FAILED), False)
+
+
+def _or_null(mask: pl.Series, value: bool) -> pl.Series:
+    return mask.fill_null(value) if mask.has_nulls() else mask
+
+
+def first_filled(column: pl.Series, most: int) -> pl.Series:
+    """Give a column's first few cells that are not null."""
+    head = column.head(most)
+    return column.drop_nulls().head(most) if head.has_nulls() else head
 
 
 def results(column: pl.Series, most: int) -> pl.Series:
     """Give the text of a column's first few cells, without the empty ones and the failures."""
-    sample = column.drop_nulls().head(most)
+    sample = first_filled(column, most)
     numbers = sample.cast(pl.String).cast(pl.Float64, strict=False)
     if not numbers.null_count():
         return sample.cast(pl.String).filter(numbers.is_not_nan())
@@ -90,14 +135,32 @@ def ambiguous_numbers(text: pl.Series, *, decimal_comma: bool) -> pl.Series:
     return ((comma & (not commas_decimal)) | doubtful_point).fill_null(False)
 
 
+def _whole(value: str) -> str | None:
+    found = re.fullmatch(r"\+?(-?\d+)(?:[.,]0*)?", value.replace("\u2212", "-"))
+    return found[1] if found else None
+
+
+def shown(value: str) -> str:
+    """Write `1.0` and `+1` as `1`, and leave other text as it is."""
+    return _whole(value) or value
+
+
 @lru_cache(maxsize=65536)
 def value_key(value: str) -> str:
     """Reduce a label so that `Benign` equals `benign`, and `1.0` equals `1`."""
-    whole = re.fullmatch(r"\+?(-?\d+)(?:[.,]0*)?", value.replace("\u2212", "-"))
-    return whole[1] if whole else key(value)
+    return _whole(value) or key(value)
 
 
+@lru_cache(maxsize=65536)
 def label_meaning(value: str) -> int | None:
     """Give 1, 0, `UNCERTAIN` or `UNKNOWN` for a label, or None if it is none of them."""
     reduced = value_key(value)
-    return int(reduced) if reduced in ("1", "0", "-1") else _WORDS.get(reduced)
+    if reduced in ("1", "0", "-1"):
+        return int(reduced)
+    return _WORDS.get(reduced, UNKNOWN if re.fullmatch(_MARKS, value) else None)
+
+
+def meanings(values: Collection[str]) -> dict[str, int | None]:
+    """Give the meaning of each of a column's values. A dash is a minus sign beside a `+`."""
+    minus = ("-", "\u2013", "\u2212") if "+" in values else ()
+    return {value: 0 if value in minus else label_meaning(value) for value in values}

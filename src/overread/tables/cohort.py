@@ -87,8 +87,8 @@ class Cohort:
         How names were matched: `source`, `name`, `finding` (null if unmatched), `how`, `nearest`.
     layout
         The public dataset's format in which the labels came, if any.
-    label_column
-        The column that held the labels, where one did.
+    label_column, patient_column, weight_column
+        The columns that held the labels, patients and weights, whether stated or inferred.
     rows
         Each case's row in the reference standard, as `Table.rows` numbers them.
     received
@@ -112,5 +112,7 @@ class Cohort:
     inputs: tuple[Input, ...] = ()
     layout: str | None = None
     label_column: str | None = None
+    patient_column: str | None = None
+    weight_column: str | None = None
     rows: NDArray[np.int64] | None = None
     received: "Cohort | None" = None

@@ -1,13 +1,14 @@
 """Saying how columns were matched to findings. All of it reaches shared files."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
+import numpy as np
 import polars as pl
 
 from overread.tables.affixes import parts
 from overread.tables.candidates import Named
 from overread.tables.names import nearest
-from overread.tables.reference import Reference
+from overread.tables.reference import Labels, Reference
 from overread.tables.scored import Scored
 from overread.tables.vocabulary import NO_FINDING, Vocabulary
 from overread.words import plural, quoted
@@ -52,6 +53,18 @@ def label_notes(
     for name in reference.names if reference.label and reference.positive is None else ():
         if name not in scored and (close := _misspelt(name, scored, vocabulary)):
             yield f"The label {name!r} is not counted as {close!r}. If it is a slip, correct it."
+
+
+def one_hot_notes(labels: Mapping[str, Labels], reference: Reference) -> Iterator[str]:
+    """Point out columns that may be exclusive classes. Labels alone cannot prove that they are."""
+    if len(labels) > 2 and reference.label is None:
+        positives = np.count_nonzero(np.array(list(labels.values())) == 1, axis=0)
+        if (positives == 1).all():
+            yield (
+                "Every case has exactly one finding, and each finding is judged on its own. If "
+                "they are exclusive classes, give the labels as one column of class names, for "
+                "accuracy, a confusion matrix and a softmax of logits."
+            )
 
 
 def model_notes(models: Sequence[Scored], vocabulary: Vocabulary) -> Iterator[str]:

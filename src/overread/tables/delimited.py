@@ -30,7 +30,7 @@ class _Dialect:
 
 def read_delimited(content: bytes, name: str) -> Grid:
     """Split UTF-8 text into a header and cells, keeping each row's line number."""
-    if b"\n" not in content[:_HEAD_BYTES]:
+    if content.find(b"\n", 0, _HEAD_BYTES) < 0:
         content = content.replace(b"\r", b"\n")
     lines = list(islice(io.BytesIO(content[:_HEAD_BYTES]), HEAD_ROWS))
     dialect = _choose_dialect([line.decode(errors="ignore") for line in lines], name)
@@ -48,10 +48,11 @@ def _choose_dialect(lines: list[str], name: str) -> _Dialect:
     separators = _SEPARATORS
     if lines and (stated := re.match(r'"?sep=(.)"?\s*$', lines[0])):
         lines, separators = ["\n", *lines[1:]], stated[1]
+    head = "".join(lines)
     tried = [
         _dialect(lines, separator)
         for separator in separators
-        if separator.isascii() and any(separator in line for line in lines)
+        if separator.isascii() and separator in head
     ]
     fitting = [d for d in tried if d and len(d.header) > 1]
     dialect = max(fitting, key=lambda d: d.fit) if fitting else _dialect(lines, _NO_SEPARATOR)
@@ -73,11 +74,13 @@ def _dialect(lines: list[str], separator: str) -> _Dialect | None:
     at = find_header(rows)
     if at is None:
         return None
-    header, below = rows[at], [row for row in rows[at + 1 :] if filled(row)]
+    header, below = rows[at], rows[at + 1 :]
     titles = sum(bool(filled(row)) for row in rows[:at])
     if titles and numeric_cells(header) * 2 >= len(filled(header)):
         return None  # Decimal commas have split the data, and the true header looks like a title.
-    fit = sum(1 if extent(row) <= len(header) and len(row) > 1 else -2 for row in below)
+    fit = sum(
+        1 if end <= len(header) and len(row) > 1 else -2 for row in below if (end := extent(row))
+    )
     return _Dialect(separator, header, records[at][1], max(map(len, rows[at:])), fit)
 
 

@@ -44,7 +44,12 @@ def _blank(column: pl.Series) -> pl.Series:
 
 def _blank_rows(cells: pl.DataFrame) -> NDArray[np.int64]:
     """Narrow the candidates column by column, so that a full table costs one column's look."""
-    candidates = _blank(cells.to_series()).arg_true()
+    first = cells.to_series()
+    # Text that starts with a visible ASCII character is not blank, and comparing is quick.
+    visible = first.dtype != pl.String or ((first >= "!") & (first < "\x7f")).all()
+    if visible and not (first.has_nulls() or first.dtype.is_float()):
+        return np.zeros(0, dtype=np.int64)
+    candidates = _blank(first).arg_true()
     for column in cells.get_columns()[1:]:
         if candidates.is_empty():
             break
@@ -80,7 +85,9 @@ def _repeated_headers(frame: pl.DataFrame) -> list[int]:
     if frame.width < 2 or any(dtype != pl.String for dtype in frame.dtypes):
         return []
     *_, before, last = frame.get_columns()
-    found = (last == last.name).arg_true()
+    if not (alike := last == last.name).any():
+        return []
+    found = alike.arg_true()
     return found.filter(before.gather(found) == before.name).to_list()
 
 

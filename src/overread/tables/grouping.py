@@ -1,7 +1,8 @@
 """Subgroups from a column, from bands of a number, or from an intersection of these."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -67,8 +68,8 @@ def label_identity(label: str) -> str:
 
 def _value_identity(column: str, value: str) -> str:
     reduced = cells.value_key(value)
-    is_sex = key(column) in ("sex", *map(key, _ALSO_CALLED["sex"]))
-    return {"female": "f", "male": "m"}.get(reduced, reduced) if is_sex else reduced
+    is_sex = reduced in ("female", "male") and key(column) in map(key, spellings("sex"))
+    return reduced[0] if is_sex else reduced
 
 
 def holder(name: str, tables: Sequence[Table]) -> Table:
@@ -137,20 +138,26 @@ def categories(column: pl.Series) -> tuple[list[str], Ints]:
 
     Spellings that differ only in case or separators are one value, under the commonest.
     """
-    counts = column.drop_nulls().alias("cell").value_counts()
-    counts = counts.with_columns(text=cells.as_text(counts["cell"])).drop_nulls()
-    counts = counts.sort(pl.col("count").sum().over("text"), "text", descending=[True, False])
-    found = counts["text"].to_list()
-    keys = [_value_identity(column.name, spelling) for spelling in found]
-    shown = dict(zip(reversed(keys), reversed(found), strict=True))
-    shown.update({k: k for k in shown if k.lstrip("-").isdecimal() or k == MISSING_GROUP})
-    order = sorted(shown, key=lambda k: (k == MISSING_GROUP, natural(shown[k])))
-    if not order:
-        return [], np.full(len(column), -1, dtype=np.int32)
+    texts, codes = cells.factorized(column)
+    counts: Counter[str] = Counter()
+    for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
+        if text is not None:
+            counts[text] += count
+    names, places = merged_spellings(counts, column.name)
+    new = [-1 if text is None else places[text] for text in texts]
+    return names, np.array(new, dtype=np.int32).take(codes)
+
+
+def merged_spellings(
+    counts: Mapping[str, int], column: str = ""
+) -> tuple[list[str], dict[str, int]]:
+    """Name each value by its commonest spelling, and give each spelling's place among the names."""
+    commonest_first = sorted(counts, key=lambda text: (-counts[text], text))
+    keys = {text: _value_identity(column, text) for text in commonest_first}
+    shown = {k: k if k == MISSING_GROUP else cells.shown(t) for t, k in reversed(keys.items())}
+    order = sorted(shown, key=lambda k: (k == MISSING_GROUP, natural(shown[k]), k))
     place = {k: i for i, k in enumerate(order)}
-    new = pl.Series([place[k] for k in keys], dtype=pl.Int32)
-    codes = column.replace_strict(counts["cell"], new, default=-1, return_dtype=pl.Int32)
-    return [shown[k] for k in order], codes.to_numpy()
+    return [shown[k] for k in order], {text: place[k] for text, k in keys.items()}
 
 
 def is_age(column: str) -> bool:

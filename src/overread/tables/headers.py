@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 from statistics import median_low
 
 from overread.tables.names import ANY_USUAL, key
@@ -18,7 +19,10 @@ def filled(row: Row) -> list[str]:
 
 def extent(row: Row) -> int:
     """Count the cells up to the last one that holds something."""
-    return next((i for i in range(len(row), 0, -1) if (row[i - 1] or "").strip()), 0)
+    end = len(row)
+    while end and not (row[end - 1] or "").strip():
+        end -= 1
+    return end
 
 
 def numeric_cells(row: Row) -> int:
@@ -33,20 +37,22 @@ def usual_names(row: Row) -> int:
 
 def find_header(rows: Sequence[Row]) -> int | None:
     """Give the index of the header: the first row as full as the data, past any titles."""
-    used = [i for i, row in enumerate(rows) if filled(row)]
+    extents = list(map(extent, rows))
+    used = [i for i, end in enumerate(extents) if end]
     if not used:
         return None
     typical = median_low(len(filled(rows[i])) for i in used[len(used) // 2 :])
     # One name may be missing, because pandas and R leave their index column unnamed.
     needed = max(min(typical, 2), typical - 1) if typical > 2 else 1
-    reach = median_low(extent(rows[i]) for i in used[len(used) // 2 :])
-    wide = [i for i in used if len(filled(rows[i])) >= needed and extent(rows[i]) >= reach]
+    reach = median_low(extents[i] for i in used[len(used) // 2 :])
+    full = (i for i in used if extents[i] >= reach and len(filled(rows[i])) >= needed)
+    wide = list(islice(full, 20))
     first = wide[0] if wide else used[0]
     # Names that are too few for the data still make a header, and the reader then says so.
     narrow = [i for i in used if i < first and usual_names(rows[i])]
     if narrow and numeric_cells(rows[first]) and not usual_names(rows[first]):
         return narrow[-1]
-    for later in wide[1:20]:
+    for later in wide[1:]:
         if _is_title(rows, first, later) and usual_names(rows[later]) > usual_names(rows[first]):
             return later
     return first
@@ -54,8 +60,10 @@ def find_header(rows: Sequence[Row]) -> int | None:
 
 def _is_title(rows: Sequence[Row], first: int, later: int) -> bool:
     """Tell whether a row as wide as the data is still only a title above `later`."""
+    if any(map(_NUMBER.fullmatch, filled(rows[later]))):
+        return False
     cells = filled(rows[first])
-    return not any(map(_NUMBER.fullmatch, filled(rows[later]))) and (
+    return (
         cells[0].startswith("#")
         or cells[0].endswith(":")
         or len(cells) < len(filled(rows[later])) - 1

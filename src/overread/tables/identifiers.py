@@ -18,6 +18,7 @@ from overread.words import plural, quoted
 POSITION = "(position)"
 _SERIALS = ("index", "idx")
 _SAMPLE = 20_000
+_ROUNDED = r"^\d[.,]\d+[eE]\+\d+$"
 _EXTENSION = r"(?i)\.(png|jpe?g|dcm|dicom|tiff?|bmp|webp|nii|nii\.gz|npy|mha|nrrd)$"
 
 
@@ -95,22 +96,26 @@ def keyed(table: Table, ids: Sequence[str]) -> Sheet:
         return Sheet(table, pl.Series("id", table.rows))
     if tuple(ids) == (POSITION,):
         return Sheet(table, table.frame[POSITION].alias("id"), (POSITION,))
-    # Overread's own CSV files put an apostrophe before text that a spreadsheet would run.
-    texts = [_unquoted(table.text(column)) for column in ids]
-    for column, text in zip(ids, texts, strict=True):
-        rounded = text.str.contains(r"^\d[.,]\d+[eE]\+\d+$").fill_null(False)
-        problem = "an id that has lost digits, as a spreadsheet rounds them. Export it as text."
-        table.refuse(column, rounded, problem)
-    missing = pl.DataFrame(texts).select(pl.all_horizontal(pl.all().is_null())).to_series()
+    texts = [_id_text(table, column) for column in ids]
     keys = texts[0]
     if texts[1:]:
         joint = pl.concat_str(pl.all().fill_null(""), separator=JOINT)
         keys = pl.DataFrame(texts).select(joint).to_series()
-    return Sheet(table, keys.alias("id"), tuple(ids)).without(missing.to_numpy(), "no id")
+    sheet = Sheet(table, keys.alias("id"), tuple(ids))
+    if not all(text.has_nulls() for text in texts):
+        return sheet
+    return sheet.without(np.all([text.is_null().to_numpy() for text in texts], axis=0), "no id")
 
 
-def _unquoted(text: pl.Series) -> pl.Series:
-    return text.str.replace(r"^'([-=+@])", "${1}") if text.str.starts_with("'").any() else text
+def _id_text(table: Table, column: str) -> pl.Series:
+    text = table.text(column)
+    if not text.str.contains(f"^'|{_ROUNDED}").any():
+        return text
+    # Overread's own CSV files put an apostrophe before text that a spreadsheet would run.
+    text = text.str.replace(r"^'([-=+@])", "${1}")
+    problem = "an id that has lost digits, as a spreadsheet rounds them. Export it as text."
+    table.refuse(column, text.str.contains(_ROUNDED).fill_null(False), problem)
+    return text
 
 
 def sorted_codes(values: pl.Series) -> Ints:
@@ -124,7 +129,8 @@ def positions(keys: pl.Series, among: pl.Series) -> Ints:
         return np.arange(len(keys))
     right = among.alias("id").to_frame().with_row_index("at")
     joined = keys.alias("id").to_frame().join(right, on="id", how="left", maintain_order="left")
-    return joined["at"].cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
+    at = joined["at"].cast(pl.Int64)
+    return (at.fill_null(-1) if at.has_nulls() else at).to_numpy(writable=True)
 
 
 def match(
@@ -136,7 +142,7 @@ def match(
     """
     keys = sheet.keys
     notes: list[str] = []
-    if keys.equals(truth.keys):
+    if sheet.lies_within(truth):
         return keys, notes
     known = pl.concat([truth.keys, *(s.keys for s in truth.steps if s.keys is not None)])
     found = keys.is_in(known.implode())

@@ -7,7 +7,7 @@ from typing import Any
 from overread.tables.affixes import parts
 from overread.tables.assembly import Labelled, assemble
 from overread.tables.cohort import Cohort
-from overread.tables.commentary import label_notes, mapping, model_notes
+from overread.tables.commentary import label_notes, mapping, model_notes, one_hot_notes
 from overread.tables.entries import (
     Entry,
     reserved,
@@ -60,7 +60,7 @@ def read_cohort(
         Where a file is ambiguous or faulty, with the option or correction that settles it.
     """
     reading = Reading(**options)
-    vocabulary = load_vocabulary(reading.vocabulary, reading.merges)
+    vocabulary = load_vocabulary(reading.vocabulary, reading.merge)
     paired = pair(predictions, truth, reading, vocabulary, optional or ())
     reading, native = paired.options, paired.native
     sheet, reference = _reference(paired, vocabulary)
@@ -72,7 +72,7 @@ def read_cohort(
         Labelled(sheet, reference, labels, classes, index), models, reading, unscored=unscored
     )
     notes = [*paired.notes, *reference.notes, *blanks, *skipped, *model_notes(models, vocabulary)]
-    notes += label_notes(models, reference, vocabulary)
+    notes += [*label_notes(models, reference, vocabulary), *one_hot_notes(cohort.truth, reference)]
     inputs = [
         replace(m.entry.submission.table.input, role=f"predictions of {m.name}") for m in models
     ]

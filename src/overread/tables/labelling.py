@@ -59,11 +59,11 @@ def chosen_findings(
     available: Sequence[str], options: Reading, vocabulary: Vocabulary
 ) -> list[str]:
     """Keep the findings that the user asked for, if any were named."""
-    wanted = set(map(vocabulary.identity, options.findings))
+    wanted = set(map(vocabulary.identity, options.finding))
     kept = [name for name in available if not wanted or vocabulary.identity(name) in wanted]
     if not kept:
         raise InputError(
-            f"None of {quoted(options.findings)} is among the findings {quoted(available)}."
+            f"None of {quoted(options.finding)} is among the findings {quoted(available)}."
         )
     return kept
 

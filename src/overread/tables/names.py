@@ -35,6 +35,9 @@ _USUAL = {
     "reader": "reader, reader id, rater, rater id, rad id, radiologist, annotator",
     "rating": "rating, grade, read, answer",
 }
+_SIGNS = str.maketrans({"\u2264": "<=", "\u2265": ">="})
+_BETWEEN_DIGITS = re.compile(r"(?<=\d)(?:_|[^\w+<>])+(?=\d)")
+_TELLING = re.compile(r"[^\W_]+|[<>]=?|\+|(?<!\D)[-.](?=\d)|-$")
 
 
 def words(name: str) -> list[str]:
@@ -47,10 +50,12 @@ def words(name: str) -> list[str]:
 def key(name: str) -> str:
     """Reduce a name to what is left when case and separators are ignored.
 
-    A sign is no separator: `HER2+` and `HER2-` stay apart, as do `-1` and `1`, `1.5` and `15`.
+    A sign is no separator: `HER2+` and `HER2-` stay apart, as do `-1` and `1`, `<5` and `<=5`.
+    Nor can what stands between digits be dropped: `1.5` is `1,5`, but neither `15` nor `1-5`.
     """
-    plain = unicodedata.normalize("NFKC", name).casefold().strip()
-    return "".join(re.findall(r"[^\W_]+|[+<>]|^-(?=\d)|-$|(?<!\D)\.(?=\d)", plain)) or plain
+    plain = unicodedata.normalize("NFKC", name).casefold().strip().translate(_SIGNS)
+    plain = _BETWEEN_DIGITS.sub(lambda gap: "." if gap[0] in (".", ",") else "-", plain)
+    return "".join(_TELLING.findall(plain)) or plain
 
 
 USUAL: Mapping[str, tuple[str, ...]] = {

@@ -39,10 +39,10 @@ _LISTS = (
     "rename",
     "by",
     "where",
-    "findings",
+    "finding",
     "order",
     "vocabulary",
-    "merges",
+    "merge",
 )
 
 
@@ -80,7 +80,7 @@ class Reading:
         Subgroups, each `COL`, `COL:CUT,CUT` or `A*B`.
     where
         Conditions `COL=VALUE` or `COL=A,B` that a row must meet.
-    findings
+    finding
         The only findings to keep.
     order
         The classes from lowest to highest, which makes them ordered.
@@ -95,7 +95,7 @@ class Reading:
         `loose` joins ids that differ in leading zeros or case; `exact` joins only equal ids.
     layout, votes
         A public dataset's own format, and how many of its readers must mark a finding.
-    vocabulary, merges
+    vocabulary, merge
         Files that extend the vocabulary, and the contested merges to apply.
     min_patients
         At 1 or less, grouping by an identifier is allowed.
@@ -111,7 +111,7 @@ class Reading:
     weight: "str | ArrayLike | None" = None
     by: Sequence[str] = ()
     where: Sequence[str] = ()
-    findings: Sequence[str] = ()
+    finding: Sequence[str] = ()
     order: Sequence[str] = ()
     rename: Sequence[str] = ()
     blank: Blank = "drop"
@@ -120,10 +120,16 @@ class Reading:
     layout: Layout | None = None
     votes: int | None = None
     vocabulary: Sequence[str] = ()
-    merges: Sequence[str] = ()
+    merge: Sequence[str] = ()
+    findings: Any = None
+    merges: Any = None
     min_patients: int = 10
 
     def __post_init__(self) -> None:
+        self._set("finding", self.finding or self.findings)
+        self._set("merge", self.merge or self.merges)
+        self._set("findings", None)
+        self._set("merges", None)
         for name in _LISTS:
             given = getattr(self, name)
             given = [given] if isinstance(given, str | os.PathLike) else given

@@ -58,7 +58,7 @@ def pair(
                 submission.table, model_ids(submission.table, labels, options), options
             )
             keys, matched = match(sheet, labels, options.match_ids, native.id_pattern)
-            sheet = replace(sheet, keys=keys)
+            sheet = sheet if keys is sheet.keys else replace(sheet, keys=keys)
             notes += [*submission.table.notes, *matched]
         own = options.for_model(submission.called, names)
         found += entries(submission, sheet, own, own=submission is home)

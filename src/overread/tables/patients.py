@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from overread.errors import InputError
 from overread.tables import cells
 from overread.tables.grouping import holder
-from overread.tables.identifiers import POSITION, sorted_codes
+from overread.tables.identifiers import POSITION, positions
 from overread.tables.reading import Table
 from overread.words import plural
 
@@ -77,10 +77,8 @@ def find_patients(
 
 def _names_patients(table: Table, column: str) -> bool:
     """Tell whether a column says more than nothing, or than `ANONYMOUS` in every row."""
-    cells_there = table.frame[column].drop_nulls()
-    return len(cells_there) > 0 and (
-        len(cells_there) <= 20 or (cells_there != cells_there[0]).any()
-    )
+    raw = table.frame[column]
+    return raw.count() > 0 and (raw.count() <= 20 or (raw != cells.first_filled(raw, 1)).any())
 
 
 def _mentions(text: pl.Series, pattern: str) -> bool:
@@ -113,7 +111,8 @@ def _inferred(table: Table, ids: Sequence[str]) -> tuple[pl.Series | None, str |
 
 def patient_codes(text: pl.Series) -> tuple[NDArray[np.int32], list[str]]:
     """Number patients from 0. A case with none counts as a patient of its own."""
-    codes = sorted_codes(text.set(cells.is_empty(text), None)).astype(np.int32)
+    distinct = text.unique()
+    codes = positions(text, distinct.filter(~cells.is_empty(distinct)).sort()).astype(np.int32)
     missing = np.flatnonzero(codes < 0)
     codes[missing] = codes.max(initial=-1) + 1 + np.arange(len(missing))
     lacking = f"The patient is missing for {plural(len(missing), 'case')}; each counts as its own."

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from overread.arrays import Array, Floats
+from overread.arrays import Array, Floats, Ints
 from overread.errors import InputError
 from overread.results.provenance import Input
 from overread.tables import cells
@@ -60,10 +61,17 @@ class Table:
     def __len__(self) -> int:
         return self.frame.height
 
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        by_key: dict[str, list[str]] = {}
+        for column in self.frame.columns:
+            by_key.setdefault(key(column), []).append(column)
+        return by_key
+
     def find(self, name: str) -> str | None:
         """Give the column that `name` means despite case and separators, or None."""
-        columns = self.frame.columns
-        found = [name] if name in columns else [c for c in columns if key(c) == key(name)]
+        alike = self._by_key.get(key(name), [])
+        found = [name] if name in alike else alike
         if len(found) > 1 or self.repeated.intersection(found):
             raise InputError(
                 f"{self.name} has more than one column named {name!r}. Rename or delete one."
@@ -82,8 +90,7 @@ class Table:
 
     def usual(self, role: str) -> str | None:
         """Give the column with a usual name for a role of `names.USUAL`, such as `patient`."""
-        keys = {key(column) for column in self.frame.columns}
-        return next((self.find(name) for name in USUAL[role] if name in keys), None)
+        return next((self.find(name) for name in USUAL[role] if name in self._by_key), None)
 
     def take(self, indices: Array) -> "Table":
         """Keep the rows at these positions, or under this mask, with their row numbers."""
@@ -108,9 +115,10 @@ class Table:
 
     def refuse(self, column: str, wrong: pl.Series | Array, problem: str) -> None:
         """Raise an error for the first row under the mask `wrong`, if there is one."""
-        at = np.flatnonzero(np.asarray(wrong))
-        if at.size:
-            value = str(self.frame[self.column(column)][int(at[0])] or "")[:60]
+        if wrong.any():
+            at = np.flatnonzero(np.asarray(wrong))
+            cell = self.frame[self.column(column)][int(at[0])]
+            value = "" if cell is None else str(cell)[:60]
             more = f" ({plural(at.size, 'such row')})" if at.size > 1 else ""
             raise self.error(int(at[0]), f"column {column!r} holds {value!r}{more}, {problem}")
 
@@ -125,11 +133,10 @@ class Table:
         word such as `ERROR` is NaN too. Anything else is an error.
         """
         raw = self.frame.get_column(self.column(column))
-        numeric = raw.dtype.is_numeric() or raw.dtype == pl.Boolean
-        values = (raw if numeric or raw.dtype == pl.String else raw.cast(pl.String)).cast(
-            pl.Float64, strict=False
-        )
-        if values.null_count() > raw.null_count():
+        if not (raw.dtype.is_numeric() or raw.dtype in (pl.String, pl.Boolean)):
+            raw = raw.cast(pl.String)
+        values = None if "," in str(raw.first()) else raw.cast(pl.Float64, strict=False)
+        if values is None or values.null_count() > raw.null_count():
             values = self._spelled_numbers(column, failures)
         numbers = values.to_numpy(writable=True)
         if finite:
@@ -139,8 +146,8 @@ class Table:
     def _spelled_numbers(self, column: str, failures: bool) -> pl.Series:
         raw = self.frame[self.column(column)].cast(pl.String)
         values = raw.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        rest = (values.is_null() & raw.is_not_null()).arg_true()
-        if len(rest):
+        if values.null_count() > raw.null_count():
+            rest = (values.is_null() & raw.is_not_null()).arg_true()
             text = cells.as_text(raw.gather(rest))
             spelled = cells.spelled_numbers(text)
             values = values.scatter(rest, spelled)
@@ -150,6 +157,8 @@ class Table:
             wrong = np.zeros(len(self), dtype=bool)
             wrong[rest.to_numpy()] = unread.to_numpy()
             self.refuse(column, wrong, "which is not a number. Correct it or leave the cell empty.")
+        elif not ((values >= 1) | (values <= -1)).any():
+            return values  # No mark groups thousands in a number below 1.
         commas, points = (raw.str.contains(mark, literal=True).any() for mark in ",.")
         if commas and (points or not self.decimal_comma):
             self.refuse(
@@ -166,8 +175,9 @@ class Table:
         With `positive`, that value is 1 and other values are 0, except those that say uncertain
         or unknown. -1 is then uncertain only beside a 0.
         """
-        values = self.values(column)
-        meanings = {value: cells.label_meaning(value) for value in values}
+        found = cells.factorized(self.frame.get_column(self.column(column)))
+        values = set(filter(None, found[0]))
+        meanings = cells.meanings(values)
         if positive is not None:
             meanings = _against(positive, meanings)
             if 1 not in meanings.values() and cells.label_meaning(positive) is None:
@@ -179,13 +189,19 @@ class Table:
             "which is not a label such as 1, 0, -1, yes or no. "
             "Correct it, or name the positive label with --positive."
         )
-        return self.coded(column, meanings, UNKNOWN, problem).astype(np.int8)
+        return self._recoded(column, found, meanings, UNKNOWN, problem).astype(np.int8)
 
     def decisions(self, column: str, *, positive: str | None = None) -> Floats:
         """Read a model's decisions as 1 or 0, and NaN where it failed or gave none."""
-        values = pl.Series(self.values(column), dtype=pl.String)
-        results = values.filter(~(cells.is_failure(values) | cells.is_empty(values)))
-        meanings = {value: cells.label_meaning(value) for value in results}
+        found = cells.factorized(self.frame.get_column(self.column(column)))
+        values = pl.Series(list(filter(None, found[0])), dtype=pl.String)
+        said = cells.meanings(values.to_list())
+        lacking = cells.is_failure(values) | cells.is_empty(values)
+        meanings = {
+            value: said[value]
+            for value, none in zip(values, lacking, strict=True)
+            if not none or said[value] == 0
+        }
         if positive is not None and cells.label_meaning(positive) is None:
             against = _against(positive, meanings)
             # Only one other word can mean negative: a third is a slip or an unknown failure.
@@ -195,27 +211,34 @@ class Table:
             "which is not a decision such as 1, 0, POSITIVE, NEGATIVE or NOT_PROCESSED. "
             "Correct it, or name the positive value with --positive."
         )
-        codes = self.coded(column, meanings, UNKNOWN, problem)
+        codes = self._recoded(column, found, meanings, UNKNOWN, problem)
         return np.where(codes >= 0, codes, np.nan)
 
     def values(self, column: str) -> list[str]:
         """List the different texts in a column, sorted."""
         distinct = self.frame.get_column(self.column(column)).unique()
-        return cells.as_text(distinct).drop_nulls().unique().sort().to_list()
+        return sorted(set(filter(None, cells.texts(distinct))))
 
     def coded(
         self, column: str, codes: Mapping[str, int | None], default: int, problem: str = ""
     ) -> NDArray[np.int32]:
         """Give each row the code of its text. A text whose code is None is an error."""
-        raw = self.frame.get_column(self.column(column))
-        distinct = raw.unique().drop_nulls()
-        new = pl.Series([codes.get(text, default) for text in cells.as_text(distinct)])
-        if distinct.is_empty():
-            return np.full(len(self), default, dtype=np.int32)
-        coded = raw.replace_strict(distinct, new.cast(pl.Int32), default=default)
-        if coded.null_count():
-            self.refuse(column, coded.is_null(), problem)
-        return coded.to_numpy().astype(np.int32)
+        found = cells.factorized(self.frame.get_column(self.column(column)))
+        return self._recoded(column, found, codes, default, problem)
+
+    def _recoded(
+        self,
+        column: str,
+        found: tuple[list[str | None], Ints],
+        codes: Mapping[str, int | None],
+        default: int,
+        problem: str,
+    ) -> NDArray[np.int32]:
+        texts, places = found
+        new = [default if text is None else codes.get(text, default) for text in texts]
+        if None in new:
+            self.refuse(column, np.array([code is None for code in new])[places], problem)
+        return np.array(new, dtype=np.int32).take(places)
 
 
 def _against(positive: str, meanings: dict[str, int | None]) -> dict[str, int | None]:

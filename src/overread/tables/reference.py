@@ -1,10 +1,10 @@
 """What a table's reference standard holds: which findings or classes, and in which columns."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from overread.errors import InputError
@@ -53,7 +53,7 @@ def from_columns(table: Table, columns: Sequence[str], positive: str | None = No
 
 def from_terms(table: Table, column: str, mark: str, vocabulary: Vocabulary) -> Reference:
     """Take a column whose cells list findings."""
-    terms = read_terms(table.text(column), mark, vocabulary)
+    terms = read_terms(table.frame[table.column(column)], mark, vocabulary)
     return Reference(terms.names, terms.labels, [column], column)
 
 
@@ -77,8 +77,9 @@ def find_reference(
     wide = _matched_columns(table, free, vocabulary, offered, with_scores)
     label = next((c for n in (*USUAL["label"], "finding") if (c := table.find(n)) in free), None)
     if wide and not (options.positive and label):
-        known = [c for c in free if vocabulary.finding(c) and holds_labels(table, c)]
-        alone = [c for c in free if parts(c).role is None and holds_labels(table, c)]
+        rest = [c for c in free if c not in wide and holds_labels(table, c)]
+        known = [c for c in rest if vocabulary.finding(c)]
+        alone = [c for c in rest if parts(c).role is None]
         columns = list(dict.fromkeys([*wide, *known, *([] if with_scores else alone)]))
         return from_columns(table, [c for c in columns if c != label], options.positive)
     if label is None:
@@ -104,8 +105,9 @@ def holds_labels(table: Table, column: str) -> bool:
     """Tell whether a column starts with nothing but labels such as 1, 0, yes and no."""
     if column in table.repeated:
         return False
-    sample = cells.as_text(table.frame[column].head(2000).unique()).drop_nulls()
-    return 0 < len(sample) < 20 and all(cells.label_meaning(v) is not None for v in sample)
+    sample = cells.texts(cells.first_filled(table.frame[column], 2000).unique())
+    found = set(map(cells.label_meaning, filter(None, sample)))
+    return len(sample) < 20 and None not in found and bool(found - {UNKNOWN})
 
 
 def _matched_columns(
@@ -137,9 +139,10 @@ def _matched_columns(
 
 
 def _mostly_labels(table: Table, column: str) -> bool:
-    sample = cells.as_text(table.frame[column].head(200)).drop_nulls()
-    labels = sum(cells.label_meaning(value) is not None for value in sample)
-    return labels > 0.9 * len(sample) and key(column) not in ("sex", "gender", "male", "female")
+    sample = cells.texts(cells.first_filled(table.frame[column], 200))
+    found = Counter(map(cells.label_meaning, filter(None, sample)))
+    labels = found[1] + found[0] + found[UNCERTAIN]
+    return labels > 9 * found[None] and key(column) not in ("sex", "gender", "male", "female")
 
 
 def _from_label(
@@ -158,7 +161,7 @@ def _from_label(
             f"{table.name}: column {column!r} has {len(values):,} different values, too many for "
             f"labels (the limit is {MAX_CLASSES:,} classes). Name the right column with --label."
         )
-    meanings = {cells.label_meaning(value) for value in values}
+    meanings = set(cells.meanings(values).values())
     if options.positive is not None and _is_plain(values, options.positive):
         return _binary(table, column, None)
     # Normal and benign are both negative, but a dataset that has both tells them apart.
@@ -207,12 +210,11 @@ def _one_term(terms: Reference, positive: str, vocabulary: Vocabulary) -> Refere
 def _binary(table: Table, column: str, positive: str | None) -> Reference:
     truth = table.truth(column, positive=positive)
     firsts = table.frame[column].arg_unique().to_numpy()
-    pairs = zip(cells.as_text(table.frame[column].gather(firsts)), truth[firsts], strict=True)
-    sides = {
-        cells.value_key(v): (int(side), v) for v, side in sorted(p for p in pairs if p[1] >= 0)
-    }
-    negatives = [_shown(v) for side, v in sides.values() if side == 0] or ["0"]
-    shown = next((_shown(v) for side, v in sides.values() if side == 1), positive or "1")
+    pairs = zip(cells.texts(table.frame[column].gather(firsts)), truth[firsts], strict=True)
+    known = sorted((value, int(side)) for value, side in pairs if value and side >= 0)
+    sides = {cells.value_key(value): (side, value) for value, side in known}
+    negatives = [cells.shown(v) for side, v in sides.values() if side == 0] or ["0"]
+    shown = next((cells.shown(v) for side, v in sides.values() if side == 1), positive or "1")
     # `pneumonia` or `malignant` says what is found; `1` and `yes` do not.
     telling = cells.label_meaning(shown) is None or key(shown) in ("malignant", "abnormal")
     generic = key(column) in USUAL["label"]
@@ -227,23 +229,17 @@ def _binary(table: Table, column: str, positive: str | None) -> Reference:
     )
 
 
-def _shown(value: str) -> str:
-    reduced = cells.value_key(value)
-    return reduced if reduced.lstrip("-").isdecimal() else value
-
-
 def _classes(
     table: Table, column: str, order: Sequence[str], stems: Collection[str]
 ) -> tuple[list[str], NDArray[np.int32]]:
     """List the classes, setting aside values that say uncertain or unknown and are no class."""
-    found, _ = categories(table.text(column))
+    found, _ = categories(table.frame[column])
     codes: dict[str, int | None] = {}
     stated = {*map(cells.value_key, order), *stems}
-    for name in found:
-        meaning, reduced = cells.label_meaning(name), cells.value_key(name)
-        empty = cells.is_empty(pl.Series([name]))[0]
-        if (meaning in (UNCERTAIN, UNKNOWN) or empty) and reduced not in {*stated, "none"}:
-            codes[reduced] = UNCERTAIN if meaning == UNCERTAIN else UNKNOWN
+    for name, meaning in cells.meanings(found).items():
+        reduced = cells.value_key(name)
+        if meaning in (UNCERTAIN, UNKNOWN) and reduced not in {*stated, "none"}:
+            codes[reduced] = meaning
     classes = list(order) or [name for name in found if cells.value_key(name) not in codes]
     codes.update({cells.value_key(name): i for i, name in enumerate(classes)})
     by_text = {value: codes.get(cells.value_key(value)) for value in table.values(column)}

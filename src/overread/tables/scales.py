@@ -96,8 +96,9 @@ def finding_outputs(
     outputs = {name: as_output(column, scales[name]) for name, column in values.items()}
     guessed = {outputs[name].scale for name in outputs if scales[name] is None}
     for name, column in values.items():
-        constant = np.fmin.reduce(column, initial=1) >= np.fmax.reduce(column, initial=0)
-        if scales[name] is None and (outputs[name].scale != "decision" or constant):
+        decided = outputs[name].scale == "decision"
+        constant = decided and not ((column == 0).any() and (column == 1).any())
+        if scales[name] is None and (constant or not decided):
             # A model's raw scores are no probabilities for the one finding where they stay small.
             if "score" in guessed:
                 outputs[name] = Output(column, "score")

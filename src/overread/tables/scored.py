@@ -190,7 +190,10 @@ def _picks_a_class(model: Scored, reference: Reference) -> bool:
 
 def as_model(model: Scored, at: Array, reference: Reference, classes: Sequence[str]) -> Model:
     """Take a model's row for each case (-1 for none), and give its outputs their scales."""
-    values = {name: np.append(column, np.nan)[at] for name, column in model.values.items()}
+    values = {name: column.take(at) for name, column in model.values.items()}
+    absent = np.flatnonzero(at < 0)
+    for column in values.values():
+        column[absent] = np.nan
     failed = np.append(model.failed, False)[at]
     if not _picks_a_class(model, reference):
         return Model(finding_outputs(values, model.scales), None, failed)

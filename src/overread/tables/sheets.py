@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from overread.arrays import Bools, Ints
+from overread.arrays import Array, Bools, Ints
 from overread.tables.reading import Table
 
 # Joins the parts of an id made of several columns; no cell holds it.
@@ -35,9 +35,23 @@ class Sheet:
     steps: tuple[Step, ...] = ()
 
     @cached_property
+    def hashes(self) -> Array:
+        """The ids' hashes in order, which answer most questions about ids far sooner than text."""
+        return np.sort(self.keys.hash().to_numpy())
+
+    @cached_property
     def has_repeats(self) -> bool:
         """Whether any id is in more than one row."""
-        return bool(self.ids) and self.keys.n_unique() < len(self.keys)
+        if not self.ids or (self.hashes[1:] != self.hashes[:-1]).all():
+            return False
+        return self.keys.n_unique() < len(self.keys)
+
+    def lies_within(self, other: "Sheet") -> bool:
+        """Tell whether every id is also in another sheet."""
+        if len(other.keys) == 0 or self.keys.equals(other.keys):
+            return len(self.keys) <= len(other.keys)
+        nearest = other.hashes.take(np.searchsorted(other.hashes, self.hashes), mode="clip")
+        return bool((nearest == self.hashes).all())
 
     def take(self, mask: Bools) -> "Sheet":
         """Keep some rows without counting the others, which belong to another sheet."""

@@ -79,7 +79,7 @@ class ReadingKeys(Strict):
     weight: str | None = None
     by: Texts = ()
     where: Texts = ()
-    findings: Texts = ()
+    finding: Texts = ()
     order: Texts = ()
     rename: Texts = ()
     uncertain: Choice[Literal["drop", "positive", "negative"]] = "drop"
@@ -183,7 +183,7 @@ class Study(ReadingKeys):
     datasets: Annotated[dict[str, Dataset], Field(min_length=1)]
     models: dict[str, StudyModel] = Field(default_factory=dict)
     vocabulary: Several[File] = ()
-    merges: Texts = ()
+    merge: Texts = ()
     operating_points: Several[Point] = ()
     prevalence: Several[Share] = ()
     interval: Choice[Literal["default", "delong", "percentile"]] = "default"
@@ -195,6 +195,7 @@ class Study(ReadingKeys):
     per_week: Annotated[float, Field(gt=0)] | None = None
     comparator: bool = False
     ensembles: Several[Choice[Literal["mean", "rank", "stacked"]]] = ()
+    ensemble: Several[Choice[Literal["mean", "rank", "stacked"]]] = ()
     recalibrate: bool = False
     contrasts: tuple[tuple[str, str], ...] = ()
 

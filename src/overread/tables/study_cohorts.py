@@ -35,7 +35,7 @@ class StudyCohorts:
 
 def study_cohorts(study: Study, run_model: RunModel) -> StudyCohorts:
     """Read every dataset of a study, running the models that have no predictions for it."""
-    vocabulary = load_vocabulary(study.vocabulary, study.merges)
+    vocabulary = load_vocabulary(study.vocabulary, study.merge)
     trained = {name: m.trained_on for name, m in study.models.items() if m.trained_on is not None}
     cohorts, uncertain = [], {}
     for name, dataset in study.datasets.items():
@@ -105,7 +105,7 @@ def _options(study: Study, dataset: Dataset, models: set[str]) -> dict[str, Any]
         ],
         "scale": [*options["scale"], *(f"{name}={m.scale}" for name, m in own if m.scale)],
         "vocabulary": study.vocabulary,
-        "merges": study.merges,
+        "merge": study.merge,
         "min_patients": study.min_patients,
     }
 

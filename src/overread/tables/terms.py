@@ -1,52 +1,58 @@
 """Cells that list findings, as in `Effusion|Mass`."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from overread.arrays import Bools, Ints
+from overread.arrays import Ints
 from overread.tables import cells
-from overread.tables.cohort import UNKNOWN
-from overread.tables.grouping import categories
-from overread.tables.identifiers import positions
+from overread.tables.cohort import UNCERTAIN, UNKNOWN
+from overread.tables.grouping import merged_spellings
+from overread.tables.names import key
 from overread.tables.vocabulary import Vocabulary
-
-_BRACKETS = r"^[\[({].*[\])}]$"
 
 
 @dataclass(frozen=True)
 class Terms:
-    """The findings that each row lists, stored once for each different cell."""
+    """The findings that each row lists, stored once for each different cell.
+
+    `unlisted` gives each different cell's label for the findings that it does not name.
+    """
 
     names: list[str]
-    cells_with: dict[str, Ints]
+    cells_with: dict[str, list[int]]
     cell: Ints
-    blank: Bools
+    unlisted: NDArray[np.int8]
 
     def labels(self, name: str) -> NDArray[np.int8]:
-        """Give 1 where a row lists the finding, 0 where it does not, unknown where it is blank."""
-        present = np.isin(self.cell, self.cells_with.get(name, []), kind="table")
-        return np.where(self.blank, UNKNOWN, present).astype(np.int8)
+        """Give 1 where a row lists the finding, and otherwise 0, uncertain or unknown."""
+        by_cell = self.unlisted.copy()
+        by_cell[self.cells_with.get(name, [])] = 1
+        return by_cell.take(self.cell)
 
 
-def separator(values: Iterable[str], known: Callable[[str], object]) -> str | None:
+def _is_bracketed(cell: str) -> bool:
+    return cell.startswith(("[", "(", "{")) and cell.endswith(("]", ")", "}"))
+
+
+def separator(values: Collection[str], known: Callable[[str], object]) -> str | None:
     """Find what separates findings in a column's different cells, if any cell lists several.
 
     A comma or semicolon may be part of a name, so it separates only parts that are `known`
     findings or that fill cells of their own.
     """
-    text = pl.Series(list(values), dtype=pl.String)
-    if text.str.contains("|", literal=True).any():
+    if any("|" in cell for cell in values):
         return "|"
-    if len(text) and text.str.contains(_BRACKETS).all():
+    if values and all(map(_is_bracketed, values)):
         return ","
-    whole = set(map(cells.value_key, text))
+    whole = set(map(cells.value_key, values))
     for mark in ";,\n":
-        for cell in text.filter(text.str.contains(mark, literal=True)):
+        for cell in (cell for cell in values if mark in cell):
             named = [p for p in cell.split(mark) if known(p) or cells.value_key(p) in whole]
             if len(named) > 1 and not known(cell) and not cell.replace(mark, "").isdecimal():
                 return mark
@@ -54,7 +60,7 @@ def separator(values: Iterable[str], known: Callable[[str], object]) -> str | No
 
 
 def read_terms(
-    text: pl.Series,
+    column: pl.Series,
     mark: str,
     vocabulary: Vocabulary,
     *,
@@ -66,42 +72,52 @@ def read_terms(
     `also` names findings that the dataset covers even if no row lists them. `implied` takes the
     place of the vocabulary's hierarchy.
     """
-    distinct = text.drop_nulls().unique().sort()
-    bare = distinct.str.replace(r"^[\[({](.*)[\])}]$", "${1}")
-    pairs = pl.DataFrame({"term": bare.str.split(mark)}).with_row_index("cell")
-    pairs = pairs.explode("term", empty_as_null=False)
-    pairs = pairs.with_columns(pl.col("term").str.strip_chars(" \t'\"")).filter(
-        pl.col("term") != ""
-    )
-    pairs = _split_further(pairs, vocabulary)
-    spellings, codes = categories(pairs["term"])
+    texts, cell = cells.factorized(column)
+    listing = _cells_by_term(texts, mark, vocabulary)
+    unlisted = np.array([0 if text else UNKNOWN for text in texts], dtype=np.int8)
+    doubts = {term: doubt for term in listing if (doubt := _doubt(term))}
+    for term, doubt in doubts.items():
+        unlisted[listing.pop(term)] = doubt
+    # Beside a finding, such a word says nothing of the other findings.
+    for places in listing.values() if doubts else ():
+        unlisted[places] = 0
+    spellings, place = merged_spellings({term: len(at) for term, at in listing.items()})
     named: dict[str, str] = {}
     for name in (*also, *spellings):
         named.setdefault(vocabulary.identity(name), name)
-    order = np.argsort(codes, kind="stable")
-    groups = np.split(pairs["cell"].to_numpy()[order], np.cumsum(np.bincount(codes))[:-1])
-    found: dict[str, list[Ints]] = {}
-    for spelling, group in zip(spellings, groups, strict=False):
+    cells_with: dict[str, list[int]] = {}
+    for term, places in listing.items():
+        spelling = spellings[place[term]]
         above = (implied or vocabulary.ancestors)(spelling)
         for identity in {vocabulary.identity(name) for name in (spelling, *above)} & named.keys():
-            found.setdefault(named[identity], []).append(group.astype(np.int64))
-    cell = positions(text, distinct)
-    blank = np.append(cells.is_empty(distinct) & (distinct.str.to_lowercase() != "none"), True)
-    cells_with = {name: np.concatenate(groups) for name, groups in found.items()}
-    return Terms(list(named.values()), cells_with, cell, blank[cell])
+            cells_with.setdefault(named[identity], []).extend(places)
+    return Terms(list(named.values()), cells_with, cell, unlisted)
 
 
-def _split_further(pairs: pl.DataFrame, vocabulary: Vocabulary) -> pl.DataFrame:
-    """Split the terms in which somebody used another separator than the rest of the column."""
-    terms = pairs["term"].unique()
-    whole = set(map(cells.value_key, terms))
-    split = {}
-    for term in terms.filter(terms.str.contains("[;,\n]")):
-        pieces = [piece.strip() for piece in re.split("[;,\n]", term) if piece.strip()]
-        known = all(vocabulary.finding(p) or cells.value_key(p) in whole for p in pieces)
-        if pieces and known and not vocabulary.finding(term):
-            split[term] = "|".join(pieces)
-    if not split:
-        return pairs
-    pairs = pairs.with_columns(pl.col("term").replace(split).str.split("|"))
-    return pairs.explode("term", empty_as_null=False)
+def _doubt(term: str) -> int | None:
+    """Give the label that a word such as `uncertain` or `not read` stands for."""
+    meaning = cells.label_meaning(term)
+    return meaning if meaning in (UNCERTAIN, UNKNOWN) and key(term) != "none" else None
+
+
+def _cells_by_term(
+    texts: list[str | None], mark: str, vocabulary: Vocabulary
+) -> dict[str, list[int]]:
+    """List the cells that hold each term."""
+    written: dict[str, list[int]] = defaultdict(list)
+    for place, text in enumerate(texts):
+        for term in (text[1:-1] if _is_bracketed(text) else text).split(mark) if text else ():
+            written[term].append(place)
+    whole = set(map(cells.value_key, written))
+    listing: dict[str, list[int]] = defaultdict(list)
+    for term, places in written.items():
+        for piece in _split_further(term.strip(" \t\r\n'\""), whole, vocabulary):
+            listing[piece] += places
+    return listing
+
+
+def _split_further(term: str, whole: set[str], vocabulary: Vocabulary) -> list[str]:
+    """Split a term in which somebody used another separator than the rest of the column."""
+    pieces = [piece.strip() for piece in re.split("[;,\n]", term) if piece.strip()]
+    known = all(vocabulary.finding(p) or cells.value_key(p) in whole for p in pieces)
+    return pieces if known and not vocabulary.finding(term) else [term]

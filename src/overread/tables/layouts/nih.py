@@ -30,7 +30,7 @@ def read(table: Table, vocabulary: Vocabulary) -> Native:
     column = table.column("Finding Labels")
 
     def reference(rows: Table) -> Reference:
-        terms = read_terms(rows.text(column), "|", vocabulary, also=FINDINGS)
+        terms = read_terms(rows.frame[column], "|", vocabulary, also=FINDINGS)
         return Reference(terms.names, terms.labels, [column], column)
 
     return Native(table, "nih", (table.column("Image Index"),), reference=reference)
