@@ -13,8 +13,8 @@ from scipy.special import ndtr, ndtri
 
 from overread.stats import kernels
 from overread.stats.curve import Curve
-from overread.stats.influence import Spread, auprc_influence, auroc_influence
-from overread.stats.rank_intervals import area_interval, auroc_interval, delong_interval
+from overread.stats.influence import auprc_influence, auroc_influence, summary
+from overread.stats.rank_intervals import Spread, area_interval, auroc_interval, delong_interval
 from overread.stats.sample import Sample
 from overread.stats.table_metrics import prevalence_figures, table_figures, table_value
 from overread.stats.thresholds import choose_threshold
@@ -70,9 +70,9 @@ def simulate(design, studies, seed=0):
         noise += (1 - CORRELATION) ** 0.5 * rng.normal(size=patient.size)
         score = np.where(truth, design.shift + design.spread * noise, noise)
         curve = Curve(sample, score)
-        areas.append(Spread.summary(auroc_influence(curve)))
-        naive.append(Spread.summary(auroc_influence(Curve(unclustered, score))))
-        precisions.append(Spread.summary(auprc_influence(curve)))
+        areas.append(summary(auroc_influence(curve)))
+        naive.append(summary(auroc_influence(Curve(unclustered, score))))
+        precisions.append(summary(auprc_influence(curve)))
         chosen.append(choose_threshold(curve, kernels.SENSITIVITY, 0.95))
         tables.append(TwoByTwo.at(curve, np.array([fixed, chosen[-1]])))
     spread, both = Spread.of(areas), TwoByTwo.joined(tables)

@@ -127,12 +127,12 @@ def test_a_saved_interval_is_restated_close_to_a_fresh_one():
     rng = np.random.default_rng(0)
     truth, patient = rng.random(600) < 0.2, rng.integers(0, 300, 600)
     score = rng.normal(size=600) + 1.5 * truth
-    for metric, make in {
-        "auroc": lambda level: auroc(truth, score, patient, confidence_level=level),
-        "sensitivity": lambda level: proportion(truth, patient, confidence_level=level),
-    }.items():
+    for make in (
+        lambda level: auroc(truth, score, patient, confidence_level=level),
+        lambda level: proportion(truth, patient, confidence_level=level),
+    ):
         fresh = make(0.99)
-        restated = at_level(metric, make(0.95).row(), 0.99)
+        restated = at_level(make(0.95).row(), 0.99, share=True)
         assert restated == pytest.approx((fresh.low, fresh.high), abs=0.003)
 
 

@@ -6,7 +6,7 @@ import pytest
 from overread.stats.curve import Curve
 from overread.stats.differences import auroc_difference
 from overread.stats.gaps import auroc_gaps, share_gaps
-from overread.stats.influence import Spread, auroc_influence
+from overread.stats.influence import auroc_influence, spread_of
 from overread.stats.sample import Sample
 from overread.stats.two_by_two import FN, FP, TN, TP, TwoByTwo
 
@@ -29,7 +29,7 @@ def test_a_small_subgroup_invents_no_gap_even_far_in_the_tail(positives, images)
         truth, score, patient = group(rng, size, images, 2.3)
         curves.append(Curve(Sample.of(truth, patient), score))
     pairs = np.arange(2 * STUDIES).reshape(-1, 2).T
-    spread = Spread.of([Spread.summary(auroc_influence(curve)) for curve in curves])
+    spread = spread_of(map(auroc_influence, curves))
     tables = TwoByTwo.joined([TwoByTwo.at(curve, np.array([0.7])) for curve in curves])
     for contrasts in (
         auroc_gaps(spread, pairs, np.zeros(STUDIES)),

@@ -29,7 +29,7 @@ def test_nih_subgroups(data, tmp_path):
         folder / "zech2022.csv.gz",
         folder / "labels.csv",
         by=["Patient Age:18", "View Position"],
-        findings=["Pneumonia", "Edema"],
+        finding=["Pneumonia", "Edema"],
         out=tmp_path,
     )
     areas = overread.load(tmp_path).metrics.filter(metric="auroc")

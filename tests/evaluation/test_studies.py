@@ -105,6 +105,22 @@ def two_models(seed=0, n=3000, signal=1.0):
     return pl.DataFrame({"id": range(n), "patient_id": np.arange(n) // 2, "label": truth, **scores})
 
 
+def test_a_typed_option_overrules_the_study_even_with_its_default_value(cli, tmp_path):
+    rows = [f"{i},{i % 2},{i % 7 / 7},{'rare' if i < 4 else 'usual'}" for i in range(60)]
+    (tmp_path / "cases.csv").write_text("\n".join(["id,label,score,kind", *rows]))
+    study = tmp_path / "study.yaml"
+    study.write_text(
+        "datasets: {a: {predictions: cases.csv}}\nby: kind\nmin_patients: 1\nseed: 3\n"
+    )
+    for typed, least in ((), 1), (("--min-patients", 10), 10):
+        cli("evaluate", study, *typed, "--out", tmp_path / "out")
+        found = overread.load(tmp_path / "out")
+        rare = found.metrics.filter(subgroup="kind=rare", metric="auroc")
+        assert rare["estimate"].is_null().item() == (least == 10)
+        options = found.provenance.options
+        assert (options["min_patients"], options["seed"], options["label"]) == (least, 3, "label")
+
+
 def test_models_are_compared_on_the_cases_that_they_share():
     frame = two_models()
     kept = frame.tail(2000)

@@ -17,6 +17,7 @@ def _option(metavar: str, text: str) -> Any:
 
 
 def command(
+    context: typer.Context,
     predictions: Annotated[
         list[str], Argument(metavar="PREDICTIONS...", help="FILE or NAME=FILE; or one study.yaml.")
     ],
@@ -45,9 +46,7 @@ def command(
     uncertain: Annotated[
         str, _option("drop|positive|negative", "What labels of -1 become.")
     ] = "drop",
-    blank: Annotated[
-        str, _option("drop|negative|no-finding", "What empty labels become.")
-    ] = "drop",
+    blank: options.Blank = None,
     comparator: Annotated[
         bool, Option("--comparator", help="The labels are no reference standard: say agreement.")
     ] = False,
@@ -60,14 +59,12 @@ def command(
     where: Annotated[Texts, _option("COL=VALUE", "Keep only these rows. Repeatable.")] = None,
     finding: Annotated[Texts, _option("NAME", "Keep only this finding. Repeatable.")] = None,
     rename: Annotated[
-        Texts, _option("NEW=OLD", "Read a finding under another name. Repeatable.")
+        Texts, _option("NEW=OLD", "Read a column under another name. Repeatable.")
     ] = None,
     order: Annotated[str | None, _option("A,B,C", "The classes from lowest to highest.")] = None,
     repeats: options.Repeats = None,
     match_ids: options.MatchIds = None,
-    layout: Annotated[
-        str | None, _option("NAME", "A public dataset's label format, if not recognised.")
-    ] = None,
+    layout: options.Layout = None,
     votes: Annotated[int | None, _option("N", "Readers who must mark a finding.")] = None,
     vocabulary: Annotated[Texts, _option("FILE", "More findings and synonyms. Repeatable.")] = None,
     merge: Annotated[
@@ -92,8 +89,12 @@ def command(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Evaluate predictions against a reference standard and write a report."""
-    given: dict[str, Any] = dict(locals())
-    given["findings"], given["merges"] = given.pop("finding"), given.pop("merge")
+    # An option that was not typed leaves the choice to a study file.
+    given = {
+        name: value
+        for name, value in dict(locals()).items()
+        if (source := context.get_parameter_source(name)) and source.name != "DEFAULT"
+    }
 
     from overread.evaluation.run import evaluate
     from overread.reporting.terminal import show

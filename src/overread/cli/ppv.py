@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
+from overread.cli import options
+
 if TYPE_CHECKING:
     from overread.evaluation.brochure import AurocRange, Brochure
 
@@ -66,7 +68,7 @@ def command(
     auroc: Annotated[
         float | None, Option(metavar="A", help="Stated AUROC, if that is all.")
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: options.Json = False,
 ) -> None:
     """Turn a brochure's figures into PPV, NPV and counts at your prevalence."""
     from overread.evaluation.brochure import Brochure, ppv

@@ -1,11 +1,11 @@
 """`overread.demo`: write simulated inputs as ordinary files, and analyse them."""
 
-import os
 import tempfile
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+from overread.arguments import PathLike
 from overread.errors import InputError
 from overread.reporting.folder import check_folder
 from overread.reporting.owned_files import replace_files
@@ -41,9 +41,7 @@ def folders(out: Path, only: str | None) -> dict[str, tuple[Path, Path]]:
     return {only: (out, out / "results")}
 
 
-def demo(
-    *, out: str | os.PathLike[str] = "overread-demo", only: str | None = None
-) -> dict[str, Results]:
+def demo(*, out: PathLike = "overread-demo", only: str | None = None) -> dict[str, Results]:
     """Run the demos of a study, an audit and a year of monitoring, or `only` one.
 
     The study's report is `out/report.html`; each demo's inputs are in a folder of its name, with

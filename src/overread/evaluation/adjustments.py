@@ -72,7 +72,7 @@ def _derived_outputs(finding: Finding) -> Iterator[tuple[str, Output]]:
     settings = finding.dataset.settings
     members = [finding.outputs[model] for model in finding.covering]
     probabilities = [member.probability for member in members if member.probability is not None]
-    for kind in settings.ensembles if len(members) > 1 else ():
+    for kind in settings.ensemble if len(members) > 1 else ():
         if kind == "rank":
             yield "ensemble-rank", Output(_cross_fitted(finding, members, _mean_rank), "score")
         elif kind == "stacked":
@@ -89,7 +89,7 @@ def _derived_outputs(finding: Finding) -> Iterator[tuple[str, Output]]:
 def with_adjustments(dataset: Dataset) -> Dataset:
     """Add the ensembles and recalibrated models that were asked for as models of their own."""
     settings, cohort = dataset.settings, dataset.cohort
-    if not (settings.ensembles or settings.recalibrate):
+    if not (settings.ensemble or settings.recalibrate):
         return dataset
     outputs: dict[str, dict[str, Output]] = defaultdict(dict)
     made = thread_map(lambda name: dict(_derived_outputs(Finding(dataset, name))), cohort.truth)
@@ -101,7 +101,7 @@ def with_adjustments(dataset: Dataset) -> Dataset:
     sources = {f"{model}-recalibrated": (model,) for model in cohort.models}
     derived = {model: sources.get(model, tuple(cohort.models)) for model in outputs}
     notes = cohort.notes
-    if missing := [kind for kind in settings.ensembles if f"ensemble-{kind}" not in outputs]:
+    if missing := [kind for kind in settings.ensemble if f"ensemble-{kind}" not in outputs]:
         notes += (
             f"No {' or '.join(missing)} ensemble was made: an ensemble needs two models of one "
             "finding, and a mean needs all their scores to be probabilities.",

@@ -7,8 +7,9 @@ from scipy.special import expit
 from overread.evaluation.cells import Cell, Finding
 from overread.evaluation.discrimination import area_figure
 from overread.evaluation.labels import FEW_PATIENTS, rests_on
-from overread.reporting.formats import interval, plural, score
+from overread.reporting.formats import interval, score
 from overread.results.check import Check, Status
+from overread.words import plural
 
 Verdict = tuple[Status, str]
 

@@ -17,7 +17,6 @@ from overread.evaluation.operating import spot_rows, tables_of
 from overread.evaluation.placing import Placed
 from overread.evaluation.points import ARGMAX
 from overread.evaluation.rows import Block, contrast_block, metric_block
-from overread.reporting.formats import listed
 from overread.results.check import Check
 from overread.stats.agreement import cohen_kappa
 from overread.stats.differences import share_contrasts
@@ -27,6 +26,7 @@ from overread.stats.proportions import balanced_share, sample_tallies
 from overread.stats.sample import Sample
 from overread.stats.two_by_two import FN, FP, TN, TP
 from overread.tables.cohort import Classes, Model, Output
+from overread.words import listed
 
 MAJORITY = "majority"
 
@@ -47,7 +47,7 @@ def _predictions(dataset: Dataset) -> dict[str, Ints]:
 def _figures(
     dataset: Dataset, classes: Classes, predicted: Ints, hits: Sample
 ) -> dict[str, Figure]:
-    cohort, level, rows = dataset.cohort, dataset.settings.confidence_level, hits.cases()[0]
+    cohort, level, rows = dataset.cohort, dataset.settings.confidence_level, hits.cases[0]
     patient, weight = (None if v is None else v[rows] for v in (cohort.patient, cohort.weight))
     figures = {
         "accuracy": _share(dataset, hits),

@@ -1,5 +1,6 @@
 """A cohort with everything that its findings' analyses share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
@@ -58,7 +59,8 @@ class Dataset:
     @cached_property
     def resampler(self) -> Resampler:
         """The resamples that every model, finding and subgroup shares."""
-        return Resampler(self.patients, self.settings.resamples, self.settings.seed, self.stream)
+        settings, reused = self.settings, len(self.cohort.truth) > 1
+        return Resampler(self.patients, settings.resamples, settings.seed, self.stream, reused)
 
     @cached_property
     def share_method(self) -> str:
@@ -101,16 +103,16 @@ class Dataset:
             pairs += [(label, largest) for label in labels if label != largest]
         return list(dict.fromkeys(pairs))
 
-    def of_finding(self, name: str) -> "Dataset":
-        """Keep only what one finding's analysis reads, which is then cheap to send elsewhere."""
+    def of_findings(self, names: Sequence[str]) -> "Dataset":
+        """Keep only what these findings' analyses read, which is then cheap to send elsewhere."""
         whole = self.cohort
         models = {
-            model: Model({name: one.outputs[name]} if name in one.outputs else {})
+            model: Model({name: one.outputs[name] for name in names if name in one.outputs})
             for model, one in whole.models.items()
         }
+        truth = {name: whole.truth[name] for name in names}
         shared = whole.classes, whole.patient, whole.weight, whole.groups
-        cohort = Cohort(whole.dataset, whole.ids, {name: whole.truth[name]}, models, *shared)
-        return replace(self, cohort=cohort)
+        return replace(self, cohort=Cohort(whole.dataset, whole.ids, truth, models, *shared))
 
     def sample(self, outcome: Bools, usable: Bools, subgroup: str = WHOLE) -> Sample:
         """Take the usable cases of a subgroup."""

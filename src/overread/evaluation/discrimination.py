@@ -10,15 +10,10 @@ from overread.evaluation.labels import cell_labels
 from overread.evaluation.rows import Block, metric_block
 from overread.stats import rank_intervals
 from overread.stats.figure import Figure
-from overread.stats.influence import Influence, Spread, partial_influence
+from overread.stats.influence import partial_influence, spread_of
 from overread.stats.intervals import percentile_interval
 from overread.stats.proportions import sample_tallies
 from overread.stats.ranking import DECISIONS_ONLY
-
-
-def spread_of(influences: Sequence[Influence | None]) -> Spread:
-    """Reduce influences to what their intervals need."""
-    return Spread.of([Spread.summary(one) for one in influences])
 
 
 def area_figure(finding: Finding, cells: Sequence[Cell], metric: str) -> Figure:

@@ -11,10 +11,10 @@ from overread.evaluation.dataset import WHOLE, Dataset
 from overread.evaluation.leaderboard import finding_weights
 from overread.evaluation.rows import Block, contrast_block
 from overread.evaluation.settings import POOLED, Settings
-from overread.reporting.formats import plural
 from overread.stats.differences import Contrasts
 from overread.stats.intervals import normal_quantile, percentile_interval
 from overread.stats.means import Drawn, weighted_mean
+from overread.words import plural
 
 ALL_MODELS = "all models"
 MODEL_RESAMPLES = 10_000

@@ -13,11 +13,11 @@ from overread.reporting.formats import (
     operating_point_name,
     p_value,
     percent,
-    plural,
     subgroup_name,
 )
 from overread.results.check import Check
 from overread.stats.multiplicity import holm
+from overread.words import plural
 
 FAMILIES = (
     "Holm's correction was applied within families. Differences between models form one family "

@@ -1,7 +1,8 @@
 """The whole analysis of one finding in one dataset."""
 
+import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -27,6 +28,10 @@ _WORST_ERRORS = 10
 _CURVE_POINTS = 60_000
 # Each cell holds the GIL for a few milliseconds, so threads soon stop helping.
 _CELLS_FOR_PROCESSES = 1500
+# A batch's findings draw their resamples once. Smaller batches share the cores more evenly.
+_BATCHES_A_CORE = 4
+# A curve's fixed cost is about that of so many cases.
+_CASES_A_CURVE = 5000
 
 
 @dataclass
@@ -68,13 +73,12 @@ def _lacking_resamples(finding: Finding) -> Iterable[Block]:
             yield where | {"resamples": count}
 
 
-def _analyse_finding(dataset: Dataset, curve_points: int) -> Part:
+def _analyse_finding(finding: Finding, curve_points: int) -> Part:
     """Sort and resample every model's scores once, then read all figures off them."""
-    finding = Finding(dataset, *dataset.cohort.truth)
     placed = {model: place_points(finding, model) for model in finding.outputs}
     paired = matches(finding)
     drawn = [cell for match in paired for cell in match.cells] + contest_cells(finding)
-    if dataset.settings.interval == "percentile":
+    if finding.dataset.settings.interval == "percentile":
         drawn += finding.own
     drawn += [cell for cell in finding.whole if any(one.chosen for one in placed[cell.model])]
     finding.resample(drawn)
@@ -97,18 +101,37 @@ def curve_count(cohort: Cohort) -> int:
     return sum(len(model.outputs) for model in cohort.models.values())
 
 
+def _analyse_batch(dataset: Dataset, curve_points: int) -> list[Part]:
+    # The copy takes the kept resamples with it when the batch is done.
+    own = replace(dataset)
+    return [_analyse_finding(Finding(own, name), curve_points) for name in own.cohort.truth]
+
+
+def _batches(dataset: Dataset, share: float) -> list[Dataset]:
+    """Split the scored findings, so that a dataset with this share of the work fills the cores."""
+    models = dataset.cohort.models.values()
+    names = [name for name in dataset.cohort.truth if any(name in one.outputs for one in models)]
+    size = math.ceil(len(names) / math.ceil(share * _BATCHES_A_CORE * cores() + 1)) or 1
+    return [dataset.of_findings(names[at : at + size]) for at in range(0, len(names), size)]
+
+
+def _work(dataset: Dataset) -> int:
+    return curve_count(dataset.cohort) * (len(dataset.cohort.ids) + _CASES_A_CURVE)
+
+
 def analyse_findings(datasets: Sequence[Dataset]) -> list[Part]:
     """Analyse every finding that some model scores, on all cores."""
-    narrowed = [
-        dataset.of_finding(name)
-        for dataset in datasets
-        for name in dataset.cohort.truth
-        if any(name in model.outputs for model in dataset.cohort.models.values())
-    ]
-    curves = [curve_count(one.cohort) for one in narrowed]
+    total = max(sum(map(_work, datasets)), 1)
+    batches = [batch for one in datasets for batch in _batches(one, _work(one) / total)]
+    curves = [curve_count(one.cohort) for one in batches]
     points = min(max(_CURVE_POINTS // max(sum(curves), 1), 30), 200)
-    groups = (1 + sum(len(g.labels) for g in one.cohort.groups.values()) for one in narrowed)
+    groups = (1 + sum(len(g.labels) for g in one.cohort.groups.values()) for one in batches)
     cells = sum(count * each for count, each in zip(curves, groups, strict=True))
-    many = cells >= _CELLS_FOR_PROCESSES and min(cores(), len(narrowed)) > 1
-    work = partial(_analyse_finding, curve_points=points)
-    return (process_map if many else thread_map)(work, narrowed)
+    many = cells >= _CELLS_FOR_PROCESSES and min(cores(), len(batches)) > 1
+    spread = process_map if many else thread_map
+    # The longest batches go first, so that all cores finish together.
+    ordered = sorted(batches, key=_work, reverse=True)
+    done = dict(
+        zip(ordered, spread(partial(_analyse_batch, curve_points=points), ordered), strict=True)
+    )
+    return [part for batch in batches for part in done[batch]]

@@ -4,8 +4,8 @@ from typing import Any
 
 from overread.evaluation.cells import Cell, Finding
 from overread.evaluation.dataset import WHOLE, Dataset
-from overread.reporting.formats import plural
 from overread.stats.sample import Sample
+from overread.words import plural
 
 # Below this many patients with an outcome, figures say how few they rest on.
 FEW_PATIENTS = 30

@@ -12,10 +12,10 @@ from overread.evaluation.contests import BOARD_METRICS, Contest
 from overread.evaluation.dataset import WHOLE
 from overread.evaluation.rows import Block, contrast_block
 from overread.evaluation.settings import POOLED, Settings
-from overread.reporting.formats import plural
 from overread.stats.differences import Contrasts
 from overread.stats.intervals import normal_quantile, percentile_interval
 from overread.stats.means import Drawn, weighted_mean
+from overread.words import plural
 
 # Means closer than this differ only by rounding.
 _TIED_WITHIN = 1e-9

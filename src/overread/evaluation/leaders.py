@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from overread.evaluation.settings import POOLED
-from overread.reporting.formats import interval, listed, plural
+from overread.reporting.formats import interval
+from overread.words import listed, plural
 
 _OTHER_METRICS = {
     "mean_auprc": "mean AUPRC",

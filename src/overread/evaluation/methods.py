@@ -8,7 +8,8 @@ from overread.evaluation.dataset import Dataset
 from overread.evaluation.drops import MODEL_RESAMPLES
 from overread.evaluation.families import FAMILIES
 from overread.evaluation.settings import Settings
-from overread.reporting.formats import listed, operating_point_name, plural
+from overread.reporting.formats import operating_point_name
+from overread.words import listed, plural
 
 _SOURCES = {
     "Obuchowski 1997": "Obuchowski NA. Nonparametric analysis of clustered ROC curve data. "

@@ -22,6 +22,7 @@ from overread.stats.differences import (
     share_contrasts,
 )
 from overread.stats.intervals import percentile_interval, resampled_se
+from overread.stats.products import products
 from overread.stats.table_metrics import SHARES, table_value
 from overread.stats.two_by_two import patient_cells
 
@@ -93,7 +94,7 @@ def _difference_se(draws: Array, match: Match) -> Floats:
     if defined.shape[1] < draws.shape[1] / 2:
         return resampled_se(draws[match.a] - draws[match.b])
     centred = defined - defined.mean(axis=1, keepdims=True, dtype=np.float64)
-    matrix = np.einsum("ir,jr->ij", centred, centred) / (defined.shape[1] - 1)
+    matrix = products(centred) / (defined.shape[1] - 1)
     return np.sqrt(contrast_variance(matrix, match.a, match.b))
 
 

@@ -17,7 +17,8 @@ def provenance(
 ) -> Provenance:
     """Record a run; `reading` holds each dataset's stated options.
 
-    A reading option on which all datasets agree stands once; any other stands by dataset.
+    A reading option on which all datasets agree stands once; any other stands by dataset. Columns
+    that were inferred are recorded as if stated.
     """
     options: dict[str, Any] = {
         rule: [point.target for point in settings.points if point.rule == rule] for rule in _TARGETS
@@ -29,15 +30,21 @@ def provenance(
     if chosen_on := {point.label: point.chosen_on for point in settings.points if point.chosen_on}:
         options["chosen_on"] = chosen_on
     options |= {k: list(v) if isinstance(v, tuple) else v for k, v in settings.plain().items()}
-    options["ensemble"] = options.pop("ensembles")
     unstated = {
         option.name: list(option.default) if isinstance(option.default, tuple) else option.default
         for option in fields(Reading)
         if option.name not in options
     }
     own = {
-        name: {**unstated, **stated, "uncertain": settings.uncertain[name]}
-        for name, stated in reading.items()
+        cohort.dataset: {
+            **unstated,
+            "label": cohort.label_column,
+            "patient": cohort.patient_column,
+            "weight": cohort.weight_column,
+            **reading[cohort.dataset],
+            "uncertain": settings.uncertain[cohort.dataset],
+        }
+        for cohort in cohorts
     }
     for key in dict.fromkeys(key for stated in own.values() for key in stated):
         values = {name: stated.get(key) for name, stated in own.items()}

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from overread.arguments import PathLike, several
 from overread.errors import InputError
 from overread.evaluation.analysis import analyse
 from overread.evaluation.points import OperatingPoint, Rule, distinct
@@ -20,13 +21,10 @@ from overread.tables.options import OPTION_NAMES, Reading
 
 Item = TypeVar("Item")
 Numbers = float | Sequence[float] | None
-PathLike = str | os.PathLike[str]
 
 
-def _several(given: Item | Iterable[Item] | None) -> tuple[Item, ...]:
-    if isinstance(given, Iterable) and not isinstance(given, str):
-        return tuple(dict.fromkeys(given))
-    return () if given is None else (given,)
+def _distinct(given: Item | Iterable[Item] | None) -> tuple[Item, ...]:
+    return tuple(dict.fromkeys(several(given)))
 
 
 def _points(
@@ -37,7 +35,7 @@ def _points(
             rule, float(target), confidence if rule in ("sensitivity", "specificity") else None
         )
         for rule, given in targets.items()
-        for target in _several(given)
+        for target in _distinct(given)
     ]
     if confidence is not None and not any(point.confidence for point in points):
         raise InputError("A confidence in the target needs --sensitivity or --specificity.")
@@ -69,21 +67,23 @@ def evaluate(
     target_confidence: float | None = None,
     prevalence: Numbers = None,
     per_week: float | None = None,
-    uncertain: UncertainPolicy = "drop",
-    comparator: bool = False,
+    uncertain: UncertainPolicy | None = None,
+    comparator: bool | None = None,
     ensemble: Ensemble | Sequence[Ensemble] | None = None,
-    recalibrate: bool = False,
-    partial_specificity: float = 0.9,
-    interval: IntervalKind = "default",
-    confidence_level: float = 0.95,
-    resamples: int = 2000,
-    seed: int = 0,
-    min_patients: int = 10,
+    recalibrate: bool | None = None,
+    partial_specificity: float | None = None,
+    interval: IntervalKind | None = None,
+    confidence_level: float | None = None,
+    resamples: int | None = None,
+    seed: int | None = None,
+    min_patients: int | None = None,
     write_study: PathLike | None = None,
     scheduler: str | None = None,
     **reading: Any,
 ) -> Results:
     """Evaluate models against a reference standard, with patient-level intervals.
+
+    An option left as None takes the study file's value, if there is one, and else its default.
 
     Parameters
     ----------
@@ -106,18 +106,20 @@ def evaluate(
     per_week
         Exams a week, to count alerts and misses by the week.
     uncertain
-        What labels of -1 become: `drop`, `positive` or `negative`.
+        What labels of -1 become: `drop` (the default), `positive` or `negative`.
     comparator
         The labels are no reference standard, so results are worded as agreement. This is
         assumed when the label column's name holds `report` or `nlp`.
     ensemble, recalibrate
         Add `mean`, `rank` or `stacked` ensembles, or a recalibrated copy of each model.
     partial_specificity
-        The least specificity that the partial AUROC covers.
+        The least specificity that the partial AUROC covers; 0.9 by default.
     interval
         `default`, `delong` (as pROC) or `percentile`.
+    confidence_level, resamples, seed
+        By default 0.95, 2,000 and 0.
     min_patients
-        Subgroups with fewer patients are withheld.
+        Subgroups with fewer patients are withheld; 10 by default.
     write_study
         Where to write the study file that repeats this run.
     scheduler
@@ -140,35 +142,36 @@ def evaluate(
         "specificity": specificity,
         "alerts": alerts,
     }
-    settings = Settings(
-        points=_points(targets, youden, target_confidence) or Settings.points,
-        prevalence=tuple(map(float, _several(prevalence))),
-        interval=interval,
-        confidence_level=confidence_level,
-        resamples=resamples,
-        seed=seed,
-        min_patients=min_patients,
-        partial_specificity=partial_specificity,
-        per_week=per_week,
-        comparator=comparator,
-        ensembles=_several(ensemble),
-        recalibrate=recalibrate,
-    )
+    options = {
+        "points": _points(targets, youden, target_confidence) or None,
+        "prevalence": tuple(map(float, _distinct(prevalence))) or None,
+        "interval": interval,
+        "confidence_level": confidence_level,
+        "resamples": resamples,
+        "seed": seed,
+        "min_patients": min_patients,
+        "partial_specificity": partial_specificity,
+        "per_week": per_week,
+        "comparator": comparator,
+        "ensemble": _distinct(ensemble) or None,
+        "recalibrate": recalibrate,
+    }
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    settings = Settings(**given)
     stated = Reading(**reading).stated()
     check_folder(out)
     if study := _study_file(predictions):
         from overread.evaluation.studies import evaluate_study
 
-        others = {"truth": truth, "dataset": dataset, "write_study": write_study}
-        misplaced = [*stated, *(name for name, value in others.items() if value is not None)]
-        if misplaced := misplaced + ["uncertain"] * (uncertain != "drop"):
+        reading.update(truth=truth, dataset=dataset, uncertain=uncertain, write_study=write_study)
+        if misplaced := [name for name, value in reading.items() if value is not None]:
             raise InputError(f"With a study file, set {misplaced[0]!r} in {study} instead.")
-        results = evaluate_study(study, settings, scheduler)
+        results = evaluate_study(study, given, scheduler)
     else:
         cohort = read_cohort(
-            predictions, truth, dataset=dataset, min_patients=min_patients, **reading
+            predictions, truth, dataset=dataset, min_patients=settings.min_patients, **reading
         )
-        settings = replace(settings, uncertain={cohort.dataset: uncertain})
+        settings = replace(settings, uncertain={cohort.dataset: uncertain or "drop"})
         if write_study is not None:
             from overread.evaluation.studies import write_run
 

@@ -21,7 +21,7 @@ PLAIN = (
     "partial_specificity",
     "per_week",
     "comparator",
-    "ensembles",
+    "ensemble",
     "recalibrate",
 )
 # Fewer resamples cannot place the ends of a 95% interval.
@@ -56,7 +56,7 @@ class Settings:
     partial_specificity: float = 0.9
     per_week: float | None = None
     comparator: bool = False
-    ensembles: tuple[Ensemble, ...] = ()
+    ensemble: tuple[Ensemble, ...] = ()
     recalibrate: bool = False
     uncertain: dict[str, UncertainPolicy] = field(default_factory=dict)
     contrasts: tuple[tuple[str, str], ...] = ()
@@ -67,8 +67,8 @@ class Settings:
         _one_of(self.interval, IntervalKind, "interval")
         for policy in self.uncertain.values():
             _one_of(policy, UncertainPolicy, "policy for uncertain labels")
-        for ensemble in self.ensembles:
-            _one_of(ensemble, Ensemble, "ensemble")
+        for kind in self.ensemble:
+            _one_of(kind, Ensemble, "ensemble")
         for prevalence in self.prevalence:
             share(prevalence, "prevalence")
         share(self.confidence_level, "confidence level")

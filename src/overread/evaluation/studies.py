@@ -1,6 +1,5 @@
 """Evaluating a study file, and writing the one that repeats a run."""
 
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -9,17 +8,18 @@ from typing import Any, cast
 
 import polars as pl
 
+from overread.arguments import PathLike
 from overread.evaluation.analysis import analyse
 from overread.evaluation.points import DEFAULTS, OperatingPoint, Rule, distinct
 from overread.evaluation.record import provenance
 from overread.evaluation.settings import PLAIN, Settings
-from overread.reporting.formats import plural
 from overread.results.check import Check
 from overread.results.frames import checks_frame
 from overread.results.results import Results
 from overread.tables.study import ReadingKeys, Study, StudyModel, read_study
 from overread.tables.study_cohorts import study_cohorts
 from overread.tables.study_writing import write_study
+from overread.words import plural
 
 UNREADABLE = "unreadable-images"
 
@@ -70,19 +70,17 @@ class _Runner:
                 )
 
 
-def _settings(study: Study, given: Settings) -> Settings:
-    """Take the study's settings, except where the call departs from a default."""
+def _settings(study: Study, given: Mapping[str, Any]) -> Settings:
+    """Take the study's settings, except those that the call gives."""
     points = distinct(
         OperatingPoint(cast(Rule, point.rule), point.target, point.confidence, point.chosen_on)
         for point in study.operating_points
     )
-    default = Settings().plain()
-    own = {name: getattr(study, name) for name in PLAIN if given.plain()[name] == default[name]}
-    points = (points or DEFAULTS) if given.points is DEFAULTS else given.points
-    return replace(given, points=points, contrasts=study.contrasts, **own)
+    own = {name: getattr(study, name) for name in (*PLAIN, "contrasts")}
+    return Settings(**{**own, "points": points or DEFAULTS, **given})
 
 
-def evaluate_study(path: Path, given: Settings, scheduler: str | None) -> Results:
+def evaluate_study(path: Path, given: Mapping[str, Any], scheduler: str | None) -> Results:
     """Read, and where need be predict, every dataset of a study, and evaluate them together."""
     study = read_study(path)
     settings = _settings(study, given)
@@ -90,7 +88,7 @@ def evaluate_study(path: Path, given: Settings, scheduler: str | None) -> Result
     runner = _Runner(study, scheduler)
     read = study_cohorts(study, runner)
     settings = replace(settings, uncertain=read.uncertain, seen=read.seen, declared=read.declared)
-    keys = {*ReadingKeys.model_fields, "merges", "vocabulary"}
+    keys = {*ReadingKeys.model_fields, "merge", "vocabulary"}
     common = study.model_dump(mode="json", include=keys, exclude_defaults=True)
     reading = {
         name: common | dataset.model_dump(mode="json", include=keys, exclude_unset=True)
@@ -111,7 +109,7 @@ def evaluate_study(path: Path, given: Settings, scheduler: str | None) -> Result
 
 
 def write_run(
-    path: str | os.PathLike[str],
+    path: PathLike,
     predictions: Any,
     truth: Any,
     dataset: str,

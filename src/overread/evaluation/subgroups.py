@@ -9,12 +9,12 @@ import numpy as np
 from overread.arrays import Ints
 from overread.evaluation.cells import Cell, Finding
 from overread.evaluation.dataset import WHOLE, Dataset
-from overread.evaluation.discrimination import spread_of
 from overread.evaluation.operating import tables_of
 from overread.evaluation.placing import Placed
 from overread.evaluation.rows import Block, contrast_block
 from overread.stats.differences import Contrasts
 from overread.stats.gaps import auroc_gaps, share_gaps
+from overread.stats.influence import spread_of
 from overread.stats.sample import Sample
 from overread.stats.table_metrics import SHARES
 
@@ -59,7 +59,7 @@ def _auroc_block(finding: Finding, cells: list[Cell]) -> Block:
         if finding.dataset.cohort.patient is None or a.auroc is None or b.auroc is None:
             return 0.0
         first, second = (
-            one.positive[at] + one.negative[at]
+            one.sides[:, at].sum(axis=0)
             for one, at in zip((a.auroc, b.auroc), in_both(a.sample, b.sample), strict=True)
         )
         return float((first * second).sum())

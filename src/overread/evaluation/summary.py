@@ -9,8 +9,9 @@ from overread.evaluation.families import found_gaps, gap_sentence
 from overread.evaluation.labels import FEW_PATIENTS
 from overread.evaluation.sentences import Row, in_full, in_ranges, shown, shown_share
 from overread.evaluation.settings import Settings
-from overread.reporting.formats import count, listed, percent, plural, subgroup_name
+from overread.reporting.formats import count, percent, subgroup_name
 from overread.stats.prevalence import ASSUMPTION
+from overread.words import listed, plural
 
 # Up to this many models and findings are described one by one.
 _MOST_DESCRIBED = 3

@@ -7,8 +7,8 @@ from overread.evaluation.cells import Finding
 from overread.evaluation.dataset import Dataset, Threshold
 from overread.evaluation.placing import choose
 from overread.evaluation.settings import Settings
-from overread.reporting.formats import listed
 from overread.results.check import Check
+from overread.words import listed
 
 
 def frozen_thresholds(

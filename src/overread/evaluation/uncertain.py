@@ -10,12 +10,12 @@ import polars as pl
 from overread.arrays import Array, Bools
 from overread.evaluation.cells import Cell
 from overread.evaluation.dataset import WHOLE, Dataset
-from overread.evaluation.discrimination import spread_of
 from overread.evaluation.rows import Block
 from overread.evaluation.settings import UncertainPolicy
-from overread.reporting.formats import plural
+from overread.stats.influence import spread_of
 from overread.stats.rank_intervals import auroc_interval
 from overread.tables.cohort import UNCERTAIN, UNKNOWN, Cohort
+from overread.words import plural
 
 _BECOMES = {"drop": UNKNOWN, "positive": 1, "negative": 0}
 _REASON = "uncertain label"

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import logit
 
 from overread.arrays import Bools, Floats, Ints
 from overread.errors import InputError
@@ -23,7 +22,8 @@ _MARGIN = 1e-7
 
 def log_odds(probability: Floats) -> Floats:
     """Give finite log odds."""
-    return np.asarray(logit(np.clip(probability, _MARGIN, 1 - _MARGIN)))
+    inside = np.clip(probability, _MARGIN, 1 - _MARGIN)
+    return np.log(inside / (1 - inside))
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Forecasts:
     @classmethod
     def of(cls, sample: Sample, probability: Floats) -> "Forecasts":
         """Take the sample's cases from probabilities given for the whole dataset."""
-        rows, outcome, unit, weight = sample.cases()
+        rows, outcome, unit, weight = sample.cases
         return cls(sample, probability[rows], outcome, unit, weight)
 
     def by_patient(self, values: Floats) -> Floats:
@@ -100,16 +100,21 @@ def calibration_estimates(cases: Forecasts, confidence_level: float) -> dict[str
 
 
 def calibration_bins(cases: Forecasts, bins: int) -> tuple[Floats, Tally, Ints]:
-    """Give the mean probability, the outcomes and the cases in bins of about equal size."""
+    """Give the mean probability, the outcomes and the cases in up to 255 equally filled bins."""
     ordered = np.sort(cases.probability)
     edges = np.unique(ordered[np.arange(1, bins) * ordered.size // bins])
     edges = edges[edges > ordered[0]]
-    place = edges.searchsorted(cases.probability, "right")
-    shape = 2, edges.size + 1, cases.sample.members.size
-    cell = (cases.outcome * shape[1] + place) * shape[2] + cases.unit
-    misses, hits = np.bincount(cell, cases.weight, math.prod(shape)).reshape(shape)
-    tally = Tally.of(hits, misses)
-    predicted = np.bincount(place, cases.weight * cases.probability) / (tally.hits + tally.misses)
+    place = (cases.probability >= edges[:, None]).sum(axis=0, dtype=np.uint8).astype(np.intp)
+    # Each patient's misses and hits in a bin lie side by side.
+    cell = (cases.unit * (edges.size + 1) + place) * 2 + cases.outcome
+    mass = np.bincount(cell, cases.weight, 2 * (edges.size + 1) * cases.sample.members.size)
+    group = place * 2 + cases.outcome
+    (misses, hits), (misses_squared, hits_squared), (crossed, _) = (
+        np.bincount(group, values, 2 * (edges.size + 1)).reshape(-1, 2).T
+        for values in (cases.weight, cases.weight * mass[cell], cases.weight * mass[cell ^ 1])
+    )
+    tally = Tally.of_sums(hits, misses, hits_squared, crossed, misses_squared)
+    predicted = np.bincount(place, cases.weight * cases.probability) / (hits + misses)
     return predicted, tally, np.bincount(place)
 
 

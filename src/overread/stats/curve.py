@@ -10,6 +10,8 @@ from overread.arrays import Array, Floats, Ints
 from overread.stats import validation
 from overread.stats.sample import Sample, Side
 
+_NO_WEIGHTS = np.empty(0)
+
 
 @dataclass(frozen=True, eq=False)
 class Ranked:
@@ -35,6 +37,11 @@ class Ranked:
     def weight(self) -> Floats | None:
         """Each sorted case's weight."""
         return None if self.side.weight is None else self.side.weight[self.order]
+
+    @property
+    def weights(self) -> Floats:
+        """The same as a kernel takes them: empty when there are none."""
+        return _NO_WEIGHTS if self.weight is None else self.weight
 
     def sorted(self, values: Floats) -> Floats:
         """Put values given for the whole dataset into this order."""
@@ -91,7 +98,22 @@ class Curve:
     @cached_property
     def gains(self) -> Floats:
         """The weight of the positive cases at each step."""
-        return rises(self.tp)
+        gains = self.tp.copy()
+        gains[1:] -= self.tp[:-1]
+        return gains
+
+    @cached_property
+    def rates(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """The true positive rate just above and at each step, then the false positive rate."""
+        positives, negatives = self.sample.positive.total, self.sample.negative.total
+        fp_above = self.negative.weight_of_first(self.negative_above)
+        tpr = self.tp / positives
+        return tpr - self.gains / positives, tpr, fp_above / negatives, self.fp / negatives
+
+    @cached_property
+    def negative_runs(self) -> Ints:
+        """Where the negative cases above each step end, then those at it, and last the rest."""
+        return interleaved(self.negative_above, self.negative_ends, self.negative.key.size)
 
     @cached_property
     def extent(self) -> tuple[float, float]:
@@ -99,24 +121,9 @@ class Curve:
         keys = [ranked.key for ranked in (self.positive, self.negative) if ranked.key.size]
         return -float(max(key[-1] for key in keys)), -float(min(key[0] for key in keys))
 
-    def spread_positives(self, at_step: Floats) -> Floats:
-        """Give each sorted positive case the value of its step."""
-        if at_step.size == self.positive.key.size:
-            return at_step
-        return at_step.repeat(rises(self.positive_ends))
 
-    def spread_negatives(self, above: Floats, tied: Floats, below_all: float) -> Floats:
-        """Give each sorted negative case the value for lying just above, or at, a step."""
-        values = np.empty(2 * above.size + 1)
-        ends = np.empty(values.size, dtype=np.intp)
-        values[:-1:2], values[1::2], values[-1] = above, tied, below_all
-        ends[:-1:2], ends[1::2] = self.negative_above, self.negative_ends
-        ends[-1] = self.negative.key.size
-        return values.repeat(rises(ends))
-
-
-def rises(running: Array) -> Array:
-    """Undo a running total."""
-    steps = running.copy()
-    steps[1:] -= running[:-1]
-    return steps
+def interleaved(above: Array, tied: Array, below_all: float) -> Array:
+    """Lay out values for the runs of `Curve.negative_runs`."""
+    values = np.empty(2 * above.size + 1, dtype=above.dtype)
+    values[:-1:2], values[1::2], values[-1] = above, tied, below_all
+    return values

@@ -14,6 +14,7 @@ from overread.stats import validation
 from overread.stats.curve import Curve
 from overread.stats.influence import Influence, auroc_influence, covariance
 from overread.stats.intervals import t_quantile
+from overread.stats.products import products
 from overread.stats.ranking import delong_method
 from overread.stats.sample import Sample
 from overread.threads import thread_map
@@ -79,7 +80,7 @@ def share_contrasts(hits: Floats, mass: Floats, a: Ints, b: Ints) -> Contrasts:
         totals = mass.sum(axis=1)
         shares = hits.sum(axis=1) / totals
         residuals = hits - shares[:, None] * mass
-        matrix = np.einsum("ip,jp->ij", residuals, residuals) / np.outer(totals, totals)
+        matrix = products(residuals) / np.outer(totals, totals)
         one_patient = np.einsum("ip,ip->i", mass, mass) / totals**2
     scatter = contrast_variance(matrix, a, b)
     se = np.sqrt(scatter + one_patient[a] * one_patient[b])

@@ -8,9 +8,8 @@ import numpy as np
 
 from overread.arrays import Floats, Ints
 from overread.stats.differences import Contrasts
-from overread.stats.influence import Spread
 from overread.stats.proportions import Tally
-from overread.stats.rank_intervals import newcombe_size
+from overread.stats.rank_intervals import Spread, newcombe_size
 
 
 def _welch(values: Floats, variances: Floats, patients: Floats, shared: Floats) -> Contrasts:

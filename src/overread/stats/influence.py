@@ -6,123 +6,136 @@ DeLong's (1988) placements, summed by patient as in Obuchowski (1997).
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from overread.arrays import Floats
-from overread.stats.curve import Curve, Ranked
-from overread.stats.sample import Sample
+from overread.arrays import Floats, Ints
+from overread.stats.compiling import compiled
+from overread.stats.curve import Curve, interleaved
+from overread.stats.products import products
+from overread.stats.rank_intervals import Spread, variance_degrees
+from overread.stats.sample import Sample, Side
 
-_FEWEST_DEGREES = 9
 _DOUBT = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Influence:
-    """A metric's value, and each patient's influence through positive and negative cases."""
+    """A metric's value, with what its interval needs.
+
+    `sides` holds each patient's influence through positive and through negative cases, in the
+    order of `sample.members`. `degrees` are those of the patient-level `variance`.
+    """
 
     sample: Sample
     value: float
-    positive: Floats
-    negative: Floats
+    sides: Floats
+    variance: float
+    degrees: float
     effective_positives: float
     effective_negatives: float
 
-    @cached_property
-    def variance(self) -> float:
-        """The patient-level variance of the value."""
-        return max(float(covariance([self])[0, 0]), 0.0)
-
-    @cached_property
-    def degrees(self) -> float:
-        """Satterthwaite's degrees of freedom for the variance.
-
-        Near a perfect score a few patients make up most of it, so it is less sure than their
-        number suggests. An estimate of that is itself noisy, hence the floor.
-        """
-        squares = np.square(self.by_patient)
-        rarer, fourth = self.sample.rarer, float(np.einsum("p,p->", squares, squares))
-        scatter = fourth / float(squares.sum()) ** 2 - 1 / rarer if fourth > 1e-60 else 0.0
-        return min(rarer - 1, max(2 / scatter, _FEWEST_DEGREES) if scatter > 0 else math.inf)
-
     @property
     def by_patient(self) -> Floats:
-        """Each patient's whole influence, in the order of `sample.members`."""
-        return self.positive + self.negative
+        """Each patient's whole influence."""
+        whole: Floats = self.sides[0] + self.sides[1]
+        return whole
+
+
+def summary(influence: Influence | None) -> tuple[float, ...]:
+    """Reduce a metric to the fields of a `Spread`; an undefined one gives NaN."""
+    if influence is None:
+        return (math.nan,) * 6
+    sizes = influence.effective_positives, influence.effective_negatives
+    return influence.value, influence.variance, *sizes, influence.sample.rarer, influence.degrees
+
+
+def spread_of(influences: Iterable[Influence | None]) -> Spread:
+    """Reduce influences to what their intervals need."""
+    return Spread.of([summary(one) for one in influences])
+
+
+def _covariance(sample: Sample, sums: Floats) -> Floats:
+    """Combine the products of influences, given by side and side: Obuchowski's equations 4, 5."""
+    counts = sample.positive.patients, sample.negative.patients, sample.members.size
+    ill, well, both = (patients / max(patients - 1, 1) for patients in counts)
+    found: Floats = ill * sums[0, 0] + well * sums[1, 1] + both * (sums[0, 1] + sums[1, 0])
+    return found
 
 
 def covariance(influences: Sequence[Influence]) -> Floats:
-    """Give the covariances of metrics on one sample: Obuchowski (1997), equations 4 and 5.
+    """Give the covariances of metrics on one sample; with one case a patient, DeLong's matrix."""
+    sums = products(np.concatenate([one.sides for one in influences]))
+    by_side = sums.reshape(len(influences), 2, len(influences), 2).transpose(1, 3, 0, 2)
+    return _covariance(influences[0].sample, by_side)
 
-    With one case a patient this is DeLong's matrix.
+
+@compiled
+def _sum_by_patient(
+    values: Floats, ends: Ints, units: Ints, weights: Floats, mass: Floats, sums: Floats
+) -> float:
+    """Add each run's value to the patients of its cases.
+
+    Gives what the squares of `sums` would add up to were each patient's cases identical.
     """
-    sample, first = influences[0].sample, influences[0]
-    positive, negative = first.positive[None], first.negative[None]
-    if len(influences) > 1:
-        positive = np.array([one.positive for one in influences])
-        negative = np.array([one.negative for one in influences])
-
-    def products(a: Floats, b: Floats, patients: int) -> Floats:
-        sums: Floats = np.einsum("ip,jp->ij", a, b)
-        return sums * (patients / max(patients - 1, 1))
-
-    both = products(positive, positive, sample.positive.patients)
-    both += products(negative, negative, sample.negative.patients)
-    if sample.clustered:
-        mixed = products(positive, negative, sample.members.size)
-        both += mixed + mixed.T
-    return both
+    if_identical, start = 0.0, 0
+    for run in range(values.size):
+        held = 0.0
+        for case in range(start, ends[run]):
+            unit, weight = np.uint64(units[case]), weights[case] if weights.size else 1.0
+            sums[unit] += weight * values[run]
+            held += weight * mass[unit]
+        if_identical += held * values[run] ** 2
+        start = ends[run]
+    return if_identical
 
 
-def _by_patient(ranked: Ranked, per_case: Floats, sized: bool = True) -> tuple[Floats, float]:
-    """Sum influence by patient, and count the independent cases that the side is worth."""
-    side = ranked.side
-    weighted = per_case if ranked.weight is None else per_case * ranked.weight
-    sums = np.bincount(ranked.unit, weighted, side.units).astype(np.float64, copy=False)
-    if side.patients == side.rows.size or not sized:
-        return sums, side.independent
+def _effective_size(side: Side, squares: float, if_identical: float) -> float:
+    """Count the independent cases that a side is worth."""
+    if side.patients == side.rows.size:
+        return side.independent
     # Both sums grow alike when a patient's rows are repeated, so repeats add no information.
-    if_identical = np.einsum("i,i,i->", weighted, per_case, side.mass.take(ranked.unit))
-    agreement = np.einsum("i,i->", sums, sums) / if_identical if if_identical > 1e-24 else 1.0
+    agreement = squares / if_identical if if_identical > 1e-24 else 1.0
     # Some imagined patients of identical cases keep a small sample from claiming too much.
-    agreement = (agreement * side.patients + _DOUBT) / (side.patients + _DOUBT)
-    return sums, side.independent / float(agreement)
+    return side.independent * (side.patients + _DOUBT) / (agreement * side.patients + _DOUBT)
 
 
-def _influence(
-    curve: Curve, value: float, positive: Floats, negative: Floats, both_sized: bool = False
-) -> Influence:
-    through_positives, positives = _by_patient(curve.positive, curve.spread_positives(positive))
-    through_negatives, negatives = _by_patient(curve.negative, negative, both_sized)
-    value = min(max(value, 0.0), 1.0)
+def _influence(curve: Curve, value: float, positive: Floats, negative: Floats) -> Influence:
+    """Sum the influence of a case at each step, and of one in each of `curve.negative_runs`."""
+    sample, sides = curve.sample, np.zeros((2, curve.sample.members.size))
+    runs = (positive, curve.positive_ends), (negative, curve.negative_runs)
+    if_identical = [
+        _sum_by_patient(*run, ranked.unit, ranked.weights, ranked.side.mass, own)
+        for run, ranked, own in zip(runs, (curve.positive, curve.negative), sides, strict=True)
+    ]
+    sums, squares = products(sides), sides[:1] + sides[1:]
+    fourth = products(np.square(squares, out=squares)).item()
+    scatter = fourth / float(sums.sum()) ** 2 - 1 / sample.rarer if fourth > 1e-60 else 0.0
     return Influence(
-        curve.sample, value, through_positives, through_negatives, positives, negatives
+        sample,
+        min(max(value, 0.0), 1.0),
+        sides,
+        max(float(_covariance(sample, sums)), 0.0),
+        float(variance_degrees(scatter, sample.rarer)),
+        _effective_size(sample.positive, sums.item(0), if_identical[0]),
+        _effective_size(sample.negative, sums.item(3), if_identical[1]),
     )
-
-
-def _rates(curve: Curve) -> tuple[Floats, Floats, Floats, Floats]:
-    """Give the true and the false positive rate just above and at each step."""
-    positives, negatives = curve.sample.positive.total, curve.sample.negative.total
-    fp_above = curve.negative.weight_of_first(curve.negative_above)
-    tpr = curve.tp / positives
-    return tpr - curve.gains / positives, tpr, fp_above / negatives, curve.fp / negatives
 
 
 def auroc_influence(curve: Curve) -> Influence:
     """Give the Mann-Whitney AUROC, with half credit for ties."""
     positives, negatives = curve.sample.positive.total, curve.sample.negative.total
-    tpr_above, tpr, fpr_above, fpr = _rates(curve)
+    tpr_above, tpr, fpr_above, fpr = curve.rates
     placement = 1 - (fpr_above + fpr) / 2
     value = float((placement * curve.gains).sum()) / positives
-    negative = curve.spread_negatives(
+    negative = interleaved(
         (tpr_above - value) / negatives,
         ((tpr_above + tpr) / 2 - value) / negatives,
         (1 - value) / negatives,
     )
-    return _influence(curve, value, (placement - value) / positives, negative, both_sized=True)
+    return _influence(curve, value, (placement - value) / positives, negative)
 
 
 def auprc_influence(curve: Curve) -> Influence:
@@ -135,7 +148,7 @@ def auprc_influence(curve: Curve) -> Influence:
     pull = curve.gains / (flagged * positives)
     raised = (pull * (1 - precision))[::-1].cumsum()[::-1]
     lowered = -(pull * precision)[::-1].cumsum()[::-1]
-    negative = curve.spread_negatives(lowered, lowered, 0.0)
+    negative = interleaved(lowered, lowered, 0.0)
     return _influence(curve, value, (precision - value) / positives + raised, negative)
 
 
@@ -143,7 +156,7 @@ def partial_influence(curve: Curve, specificity: float) -> Influence:
     """Give the mean sensitivity over the specificities from `specificity` to 1."""
     positives, negatives = curve.sample.positive.total, curve.sample.negative.total
     limit = 1 - specificity
-    tpr_above, tpr, fpr_above, fpr = _rates(curve)
+    tpr_above, tpr, fpr_above, fpr = curve.rates
     start, stop = np.minimum(fpr_above, limit), np.minimum(fpr, limit)
     # A tie is a diagonal of the curve, of which only a part may lie within the limit.
     inside = (fpr <= limit).astype(np.float64)
@@ -153,40 +166,9 @@ def partial_influence(curve: Curve, specificity: float) -> Influence:
     reached = float((inside * curve.gains).sum()) / positives
     centre = value * limit + reached * specificity
     scale = negatives * limit
-    negative = curve.spread_negatives(
+    negative = interleaved(
         (np.minimum(tpr_above, reached) - centre) / scale,
         (np.minimum((tpr_above + tpr) / 2, reached) - centre) / scale,
         (reached - centre) / scale,
     )
     return _influence(curve, value, (credit - value) / positives, negative)
-
-
-@dataclass(frozen=True)
-class Spread:
-    """All that an interval needs to know of many values of a rank metric, as arrays."""
-
-    value: Floats
-    variance: Floats
-    positives: Floats
-    negatives: Floats
-    patients: Floats
-    degrees: Floats | None = None
-
-    @staticmethod
-    def summary(influence: Influence | None) -> tuple[float, ...]:
-        """Reduce one metric to a row of `Spread.of`; an undefined one gives NaN."""
-        if influence is None:
-            return (math.nan,) * 6
-        sizes = influence.effective_positives, influence.effective_negatives
-        return (
-            influence.value,
-            influence.variance,
-            *sizes,
-            influence.sample.rarer,
-            influence.degrees,
-        )
-
-    @classmethod
-    def of(cls, summaries: Sequence[tuple[float, ...]]) -> "Spread":
-        """Stack summaries."""
-        return cls(*np.array(summaries, dtype=np.float64).reshape(-1, 6).T)

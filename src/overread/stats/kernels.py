@@ -1,17 +1,16 @@
-"""The compiled loops. They are few and plain, because a first run waits for them to compile.
+"""The compiled loops of resampling.
 
 A block of resamples is `uint8[patient, LANES]`: how often each patient is drawn in each of
 `LANES` resamples. A pass over sorted cases then updates all of them with vector instructions.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numpy as np
-from numba import njit
 
 from overread.arrays import Array
+from overread.stats.compiling import compiled, inlined, inner
 
 LANES = 128
 SENSITIVITY, SPECIFICITY, ALERTS, YOUDEN = range(4)
@@ -26,28 +25,15 @@ _EDGES = tuple(
 _MOST_COPIES = len(_EDGES)
 
 # Where each row of lanes starts in a walk's running sums. The first four are what it gives.
-_TP, _FP, _WRONG, _PRECISE, _OLD_TP, _OLD_FP, _SEEN, _TIED, RUN_SIZE = range(0, 9 * LANES, LANES)
+_TP, _FP, _WRONG, _PRECISE, _OLD_TP, _OLD_FP, _GAINED, _TIED, RUN_SIZE = range(0, 9 * LANES, LANES)
 _STEPS_A_CARRY = 32
 _HALF, _TINY = np.float32(0.5), np.float32(1e-30)
 
 # A block's counts, with a last row of zeros; and each sorted case's patient and weight, if any.
 Cases = tuple[Array, Array, Array]
 
-Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
-
-def _compiler(**options: Any) -> Callable[[Kernel], Kernel]:
-    # No kernel allocates, so none needs reference counts, which would cost more than a short run.
-    options |= {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Callable[[Kernel], Kernel], njit(**options))
-
-
-compiled = _compiler(cache=True, nogil=True)
-_inner = _compiler(no_cpython_wrapper=True)
-_inlined = _compiler(inline="always")
-
-
-@_inner
+@inner
 def _random_bits(counter: np.uint64) -> np.uint64:
     """SplitMix64 (Steele, Lea and Flood 2014) at a position of its stream."""
     bits = counter * np.uint64(0x9E3779B97F4A7C15)
@@ -89,12 +75,26 @@ def draw(counts: Array, start: np.uint64, words: Array, quarters: Array, totals:
                 excess -= 1
 
 
-@_inner
+@inner
 def _unit(units: Array, case: int, stop: int, nobody: int) -> Any:
     return units[case] if case < stop else np.uint32(nobody)
 
 
-@_inner
+@inner
+def _eight(small: Array, cases: Cases, start: int, stop: int) -> None:
+    """Sum the counts of up to eight cases. They fit in bytes, which add four times as fast."""
+    counts, units, _ = cases
+    nobody = counts.shape[0] - 1
+    a, b = _unit(units, start, stop, nobody), _unit(units, start + 1, stop, nobody)
+    c, d = _unit(units, start + 2, stop, nobody), _unit(units, start + 3, stop, nobody)
+    e, f = _unit(units, start + 4, stop, nobody), _unit(units, start + 5, stop, nobody)
+    g, h = _unit(units, start + 6, stop, nobody), _unit(units, start + 7, stop, nobody)
+    for lane in range(LANES):
+        four = counts[a, lane] + counts[b, lane] + counts[c, lane] + counts[d, lane]
+        small[lane] = four + counts[e, lane] + counts[f, lane] + counts[g, lane] + counts[h, lane]
+
+
+@inner
 def _gather(run: Array, at: int, cases: Cases, small: Array, start: int, stop: int) -> None:
     """Add the resampled weight of the cases from `start` to `stop` to the lanes `at` in `run`."""
     counts, units, weights = cases
@@ -104,23 +104,23 @@ def _gather(run: Array, at: int, cases: Cases, small: Array, start: int, stop: i
             for lane in range(LANES):
                 run[np.uint64(at) + np.uint64(lane)] += weight * np.float32(counts[unit, lane])
         return
-    # Eight counts add up within a byte, and bytes add four times as fast as floats.
-    nobody = counts.shape[0] - 1
     for case in range(start, stop, 8):
-        a, b = units[case], _unit(units, case + 1, stop, nobody)
-        c, d = _unit(units, case + 2, stop, nobody), _unit(units, case + 3, stop, nobody)
-        e, f = _unit(units, case + 4, stop, nobody), _unit(units, case + 5, stop, nobody)
-        g, h = _unit(units, case + 6, stop, nobody), _unit(units, case + 7, stop, nobody)
-        for lane in range(LANES):
-            four = counts[a, lane] + counts[b, lane] + counts[c, lane] + counts[d, lane]
-            small[lane] = (
-                four + counts[e, lane] + counts[f, lane] + counts[g, lane] + counts[h, lane]
-            )
+        _eight(small, cases, case, stop)
         for lane in range(LANES):
             run[np.uint64(at) + np.uint64(lane)] += np.float32(small[lane])
 
 
-@_inlined
+@inner
+def _advance(run: Array, lane: int, gained: np.float32, passed: np.float32) -> None:
+    """Take in a step's positives, and the last of the negatives that score as high."""
+    run[_TP + lane] += gained
+    run[_FP + lane] += passed
+    tp, fp = run[_OLD_TP + lane] + run[_TP + lane], run[_OLD_FP + lane] + run[_FP + lane]
+    run[_WRONG + lane] += gained * fp
+    run[_PRECISE + lane] += gained * tp / (tp + fp + _TINY)
+
+
+@inlined
 def _walk(cases: Cases, steps: Array, run: Array, small: Array, sums: Array, trail: Array) -> None:
     """Walk down one curve in every resample of a block.
 
@@ -129,39 +129,46 @@ def _walk(cases: Cases, steps: Array, run: Array, small: Array, sums: Array, tra
     negatives' weight, the weight of wrongly ordered pairs and the summed precision. `trail`, if
     it has room, gets the true and false positives at each step.
     """
+    counts, units, weights = cases
     last = steps.shape[0] - 1
     for lane in range(RUN_SIZE):
         run[lane] = 0
     for step in range(1, last + 1):
-        # The positives, the negatives above them, and the negatives tied with them.
-        for part in range(3):
-            start = steps[step, 1] if part == 2 else steps[step - 1, 2 * part]
-            if start < steps[step, part]:
-                _gather(
-                    run, _TIED if part == 2 else part * _FP, cases, small, start, steps[step, part]
-                )
-        if steps[step, 1] < steps[step, 2]:
+        first, start, above = steps[step - 1, 0], steps[step - 1, 2], steps[step, 1]
+        # Most steps are one plain positive, which takes a single pass over the lanes.
+        lone = weights.size == 0 and steps[step, 0] == first + 1 and steps[step, 2] == above
+        held = max(above - 8, start) if lone else above
+        if start < held:
+            _gather(run, np.int64(_FP), cases, small, start, held)
+        if lone:
+            _eight(small, cases, held, above)
+            unit = units[first]
             for lane in range(LANES):
-                gained, tied = run[_TP + lane] - run[_SEEN + lane], run[_TIED + lane]
+                _advance(run, lane, np.float32(counts[unit, lane]), np.float32(small[lane]))
+        else:
+            _gather(run, np.int64(_GAINED), cases, small, first, steps[step, 0])
+            _gather(run, np.int64(_TIED), cases, small, above, steps[step, 2])
+            for lane in range(LANES):
+                gained, tied = run[_GAINED + lane], run[_TIED + lane]
+                _advance(run, lane, gained, tied)
                 run[_WRONG + lane] -= gained * tied * _HALF
-                run[_FP + lane] += tied
-                run[_TIED + lane] = 0
-        row = step if trail.shape[0] > 1 else 0
-        for lane in range(LANES):
-            gained = run[_TP + lane] - run[_SEEN + lane]
-            run[_SEEN + lane] = run[_TP + lane]
-            tp, fp = run[_OLD_TP + lane] + run[_TP + lane], run[_OLD_FP + lane] + run[_FP + lane]
-            run[_WRONG + lane] += gained * fp
-            run[_PRECISE + lane] += gained * tp / (tp + fp + _TINY)
-            trail[row, 0, lane], trail[row, 1, lane] = tp, fp
+                run[_GAINED + lane] = run[_TIED + lane] = 0
+        if trail.shape[0]:
+            for lane in range(LANES):
+                trail[step, 0, lane] = run[_OLD_TP + lane] + run[_TP + lane]
+            for lane in range(LANES):
+                trail[step, 1, lane] = run[_OLD_FP + lane] + run[_FP + lane]
         # Single precision is twice as fast, and its rounding has no time to build up.
         if step % _STEPS_A_CARRY == 0 or step == last:
-            for lane in range(4 * LANES):
-                sums[lane] += run[lane]
-                run[lane] = 0
-            for lane in range(LANES):
-                run[_OLD_TP + lane], run[_OLD_FP + lane] = sums[_TP + lane], sums[_FP + lane]
-                run[_SEEN + lane] = 0
+            for lane in range(2 * LANES):
+                # What the total rounds off stays behind (Kahan), so no count moves without a case.
+                total = run[_OLD_TP + lane] + run[_TP + lane]
+                run[_TP + lane] -= total - run[_OLD_TP + lane]
+                run[_OLD_TP + lane] = total
+                sums[_TP + lane] = np.float64(total) + run[_TP + lane]
+            for lane in range(2 * LANES):
+                sums[_WRONG + lane] += run[_WRONG + lane]
+                run[_WRONG + lane] = 0
 
 
 @compiled
@@ -216,37 +223,14 @@ def walk_all(
     """Walk every curve, and choose each rule's operating point afresh in every resample."""
     for curve in range(starts.size - 1):
         own = steps[starts[curve] : starts[curve + 1]]
-        _walk(cases, own, run, small, sums[curve], trail)
+        # Only a curve that chooses a point needs its trail.
+        room = 0
+        for rule in range(rules.size):
+            room = room if math.isnan(targets[curve, rule]) else own.shape[0]
+        _walk(cases, own, run, small, sums[curve], trail[:room])
         for rule in range(rules.size):
             for lane in range(0 if math.isnan(targets[curve, rule]) else LANES):
                 step = choose(trail, own.shape[0] - 1, lane, rules[rule], targets[curve, rule])
                 points[curve, rule, 0, lane] = trail[step, 0, lane]
                 points[curve, rule, 1, lane] = trail[step, 1, lane]
                 points[curve, rule, 2, lane] = step
-
-
-@compiled
-def table_products(
-    cells: Array, units: Array, weights: Array, ends: Array, products: Array
-) -> None:
-    """Sum the products of each patient's TP, FP, FN and TN at each of several falling thresholds.
-
-    Row 0 of `ends` holds where the positives and the negatives start in `units`, and each later
-    row where the flagged ones end. `cells` and `products[0]` come filled for flagging nothing.
-    """
-    for cut in range(1, ends.shape[0]):
-        for a in range(4):
-            for b in range(4):
-                products[cut, a, b] = products[cut - 1, a, b]
-        for side in range(2):
-            for case in range(ends[cut - 1, side], ends[cut, side]):
-                unit = units[case]
-                weight = weights[case] if weights.size else 1.0
-                for cell in range(4):
-                    products[cut, side, cell] += weight * cells[unit, cell]
-                    products[cut, side + 2, cell] -= weight * cells[unit, cell]
-                cells[unit, side] += weight
-                cells[unit, side + 2] -= weight
-                for cell in range(4):
-                    products[cut, cell, side] += weight * cells[unit, cell]
-                    products[cut, cell, side + 2] -= weight * cells[unit, cell]

@@ -1,8 +1,35 @@
 """Logistic regression with few terms, for calibration and stacking."""
 
+import math
+
 import numpy as np
 
 from overread.arrays import Bools, Floats
+from overread.stats.compiling import compiled
+from overread.stats.products import products
+
+
+@compiled
+def _derivatives(terms: Floats, coefficients: Floats, cases: Floats, found: Floats) -> None:
+    """Give each term times each case's curvature, and in a last row the residuals.
+
+    `cases` has rows of outcomes, weights and offsets.
+    """
+    count, last = terms.shape[1], terms.shape[0]
+    for case in range(count):
+        found[last, case] = -cases[2, case]
+    for term in range(last):
+        for case in range(count):
+            found[last, case] -= coefficients[term] * terms[term, case]
+    for case in range(count):
+        found[0, case] = math.exp(found[last, case])
+    for case in range(count):
+        fitted = 1 / (1 + found[0, case])
+        found[last, case] = cases[1, case] * (cases[0, case] - fitted)
+        found[0, case] = cases[1, case] * fitted * (1 - fitted)
+    for term in range(1, last):
+        for case in range(count):
+            found[term, case] = found[0, case] * terms[term, case]
 
 
 def fit_logistic(
@@ -19,29 +46,28 @@ def fit_logistic(
     Returns the coefficients, the inverse of the information matrix and each case's weighted
     residual, or None when the likelihood has no maximum. `ridge` shrinks all but the first term.
     """
-    weights = np.ones(outcome.size) if weight is None else weight / weight.mean()
-    penalty = np.diag([0.0] + [ridge] * (len(terms) - 1))
-    observed = outcome.astype(np.float64)
-    mean = float(np.einsum("n,n->", observed, weights)) / outcome.size
     if outcome.all() or not outcome.any():
         return None
-    coefficients = np.zeros(len(terms))
-    coefficients[0] = np.log(mean / (1 - mean))
-    coefficients = coefficients if start is None else start
+    terms, cases = np.ascontiguousarray(terms), np.empty((3, outcome.size))
+    cases[0], cases[1], cases[2] = outcome, 1 if weight is None else weight / weight.mean(), offset
+    penalty = np.diag([0.0] + [ridge] * (len(terms) - 1))
+    coefficients, found = np.zeros(len(terms)), np.empty((len(terms) + 1, outcome.size))
+    if start is None:
+        mean = np.average(outcome, weights=weight)
+        coefficients[0] = math.log(mean / (1 - mean))
+    else:
+        coefficients[:] = start
     for _ in range(60):
-        against = np.einsum("t,tn->n", -coefficients[1:], terms[1:]) - (coefficients[0] + offset)
-        fitted = 1 / (1 + np.exp(np.minimum(against, 700, out=against), out=against))
-        residual = weights * (observed - fitted)
-        fitted *= weights * (1 - fitted)
-        information = np.einsum("sn,tn->st", terms * fitted, terms)
+        _derivatives(terms, coefficients, cases, found)
+        sums = products(found, terms)
         try:
-            inverse = np.linalg.inv(information + penalty)
+            inverse = np.linalg.inv(sums[:-1] + penalty)
         except np.linalg.LinAlgError:
             return None
-        step = inverse @ (np.einsum("tn,n->t", terms, residual) - penalty @ coefficients)
+        step = inverse @ (sums[-1] - penalty @ coefficients)
         size = np.abs(step).max()
         # Newton's error squares at each step, so the one after this would be negligible.
         if size < 1e-5:
-            return coefficients + step, inverse, residual
+            return coefficients + step, inverse, found[-1]
         coefficients = coefficients + step / max(1.0, size / 2)
     return None

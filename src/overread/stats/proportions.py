@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -49,13 +50,18 @@ class Tally:
     def of(cls, hits: Floats, misses: Floats) -> "Tally":
         """Tally each patient's hits and misses, given along the last axis."""
         pairs = (hits, hits), (hits, misses), (misses, misses)
-        squared, crossed, missed = (np.einsum("...p,...p->...", a, b) for a, b in pairs)
-        totals = hits.sum(axis=-1), misses.sum(axis=-1)
-        with np.errstate(invalid="ignore"):
-            typical = (squared + 2 * crossed + missed) / (totals[0] + totals[1])
-        return cls(*totals, squared, crossed, missed, typical, typical)
+        squares = (np.einsum("...p,...p->...", a, b) for a, b in pairs)
+        return cls.of_sums(hits.sum(axis=-1), misses.sum(axis=-1), *squares)
 
-    @property
+    @classmethod
+    def of_sums(cls, *sums: Floats) -> "Tally":
+        """Take the first five fields, and expect one more patient to be like the others."""
+        hits, misses, hits_squared, crossed, misses_squared = sums
+        with np.errstate(invalid="ignore"):
+            typical = (hits_squared + 2 * crossed + misses_squared) / (hits + misses)
+        return cls(hits, misses, hits_squared, crossed, misses_squared, typical, typical)
+
+    @cached_property
     def share(self) -> Floats:
         """The proportion of hits; NaN where there are no cases."""
         with np.errstate(invalid="ignore"):
@@ -66,7 +72,7 @@ class Tally:
         scatter = rest**2 * self.hits_squared + share**2 * self.misses_squared
         return np.maximum(scatter - 2 * share * rest * self.crossed, 0.0)
 
-    @property
+    @cached_property
     def se(self) -> Floats:
         """The patient-level standard error, by linearisation."""
         with np.errstate(invalid="ignore"):
@@ -124,8 +130,7 @@ def sample_tally(sample: Sample) -> Tally:
         return tally
 
     def typical(*sides: Side) -> float:
-        squares = sum(float(np.square(s.weight).sum()) for s in sides if s.weight is not None)
-        return squares / sum(side.total for side in sides)
+        return sum(side.squares for side in sides) / sum(side.total for side in sides)
 
     cases = tally.next_hit / typical(sample.positive, sample.negative)
     sums = tally.hits, tally.misses, tally.hits_squared, tally.crossed, tally.misses_squared
@@ -155,15 +160,13 @@ def balanced_share(hits: Sample, stratum: Ints, confidence_level: float) -> Esti
     The bounds combine each stratum's own interval (Donner and Zou 2012), widened by as much as
     patients who span strata add to the variance.
     """
-    rows, hit, unit, weight = hits.cases()
+    rows, hit, unit, weight = hits.cases
     pairs, pair = np.unique(stratum[rows] * np.int64(hits.members.size) + unit, return_inverse=True)
     own, patient = np.divmod(pairs, hits.members.size)
     own = validation.dense_codes(own)[1]
     x, y = np.bincount(pair, weight * hit), np.bincount(pair, weight * ~hit)
     sums = [np.asarray(np.bincount(own, v), np.float64) for v in (x, y, x * x, x * y, y * y)]
-    totals = sums[0] + sums[1]
-    typical = (sums[2] + 2 * sums[3] + sums[4]) / totals
-    tally = Tally(sums[0], sums[1], sums[2], sums[3], sums[4], typical, typical)
+    tally, totals = Tally.of_sums(*sums), sums[0] + sums[1]
     influence = (x - tally.share[own] * (x + y)) / (totals[own] * totals.size)
     apart, together = np.square(influence).sum(), np.square(np.bincount(patient, influence)).sum()
     widening = math.sqrt(max(together / apart, 1.0)) if apart > 1e-24 else 1.0

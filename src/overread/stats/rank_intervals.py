@@ -1,9 +1,11 @@
 """Intervals for AUROC and the other areas that keep their promise in small samples."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
 from overread.arrays import Floats
-from overread.stats.influence import Spread
 from overread.stats.intervals import (
     Bounds,
     hull,
@@ -19,6 +21,34 @@ AREA_METHOD = "logit-score"
 
 # The number of positive patients at which their own variance counts as much as Boyd's.
 _TRUSTED_PATIENTS = 20
+_FEWEST_DEGREES = 9
+
+
+@dataclass(frozen=True)
+class Spread:
+    """All that an interval needs to know of many values of a rank metric, as arrays."""
+
+    value: Floats
+    variance: Floats
+    positives: Floats
+    negatives: Floats
+    patients: Floats
+    degrees: Floats
+
+    @classmethod
+    def of(cls, rows: Sequence[tuple[float, ...]]) -> "Spread":
+        """Stack rows of these fields."""
+        return cls(*np.array(rows, dtype=np.float64).reshape(-1, 6).T)
+
+
+def variance_degrees(scatter: Floats | float, rarer: Floats | float) -> Floats:
+    """Give Satterthwaite's degrees of freedom for a variance of this relative variance.
+
+    Near a perfect score a few patients make up most of the variance, so it is less sure than the
+    `rarer` side's number suggests. An estimate of that is itself noisy, hence the floor.
+    """
+    degrees = np.maximum(2 / np.maximum(scatter, 1e-300), _FEWEST_DEGREES)
+    return np.asarray(np.minimum(rarer - 1, degrees))
 
 
 def newcombe_size(auroc: Floats, positives: Floats, negatives: Floats) -> Floats:
@@ -37,8 +67,7 @@ def _newcombe_interval(spread: Spread, quantile: float) -> Bounds:
 
 
 def _empirical_interval(spread: Spread, confidence_level: float) -> Bounds:
-    degrees = spread.patients - 1 if spread.degrees is None else spread.degrees
-    quantile = t_quantile(degrees, confidence_level)
+    quantile = t_quantile(spread.degrees, confidence_level)
     return logit_interval(spread.value, np.sqrt(spread.variance), quantile)
 
 

@@ -12,8 +12,9 @@ from overread.errors import InputError
 from overread.results.estimate import Estimate
 from overread.stats import rank_intervals, validation
 from overread.stats.curve import Curve
-from overread.stats.influence import Influence, Spread, auprc_influence, auroc_influence
+from overread.stats.influence import Influence, auprc_influence, auroc_influence, spread_of
 from overread.stats.intervals import Bounds
+from overread.stats.rank_intervals import Spread
 from overread.stats.sample import Sample
 from overread.threads import thread_map
 
@@ -39,9 +40,7 @@ def _estimate(
         nan = math.nan
         return Estimate(nan, nan, nan, method, confidence_level, *counts, note=sample.lacking)
     found = metric(curve)
-    low, high = (
-        float(b[0]) for b in interval(Spread.of([Spread.summary(found)]), confidence_level)
-    )
+    low, high = (float(b[0]) for b in interval(spread_of([found]), confidence_level))
     spread = math.sqrt(found.variance), found.effective_positives
     return Estimate(found.value, low, high, method, confidence_level, *counts, *spread)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from overread.threads import thread_map
 
 MOST_RESAMPLES = 100_000
 _CACHE_LINE = 64
+_MOST_BYTES_KEPT = 2**28
 
 
 def _aligned(kind: type[np.generic], *shape: int) -> Array:
@@ -27,12 +28,17 @@ def _aligned(kind: type[np.generic], *shape: int) -> Array:
 
 @dataclass(frozen=True)
 class Resampler:
-    """The resamples of one dataset. `stream` keeps those of different datasets independent."""
+    """The resamples of one dataset. `stream` keeps those of different datasets independent.
+
+    With `reused`, blocks are kept for the next call, as far as memory allows.
+    """
 
     patients: int
     resamples: int = 2000
     seed: int = 0
     stream: int = 0
+    reused: bool = False
+    _kept: dict[int, Array] = field(default_factory=dict, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if not 1 <= self.resamples <= MOST_RESAMPLES:
@@ -45,11 +51,15 @@ class Resampler:
 
         Each block has its own random stream, so threads change nothing.
         """
+        if block in self._kept:
+            return self._kept[block]
         start = np.random.SeedSequence((self.seed, self.stream, block)).generate_state(1, np.uint64)
         counts = _aligned(np.uint8, self.patients + 1, LANES)
         counts[-1] = 0
         words = np.empty(LANES // 4, dtype=np.uint64)
         kernels.draw(counts, start[0], words, words.view(np.uint16), np.zeros(LANES, np.int32))
+        if self.reused and (block + 1) * counts.nbytes <= _MOST_BYTES_KEPT:
+            self._kept[block] = counts
         return counts
 
     def each_block(self, work: Callable[[Array], Sequence[Array]]) -> list[Array]:

@@ -34,6 +34,11 @@ class Side:
         return float(self.rows.size if self.weight is None else self.weight.sum())
 
     @cached_property
+    def squares(self) -> float:
+        """The total of the squared weights."""
+        return self.total if self.weight is None else float(np.square(self.weight).sum())
+
+    @cached_property
     def patients(self) -> int:
         """The number of patients with a case on this side."""
         return int(np.count_nonzero(self.mass))
@@ -103,7 +108,13 @@ class Sample:
         """Whether the cases carry sampling weights."""
         return self.positive.weight is not None
 
-    @property
+    @cached_property
+    def totals(self) -> Floats:
+        """The weight of the positive and of the negative cases, and below them their squares'."""
+        sides = self.positive, self.negative
+        return np.array([[side.total for side in sides], [side.squares for side in sides]])
+
+    @cached_property
     def rarer(self) -> int:
         """The number of patients on the side that has fewer."""
         return min(self.positive.patients, self.negative.patients)
@@ -115,8 +126,9 @@ class Sample:
             return "no positive cases"
         return "" if self.negative.rows.size else "no negative cases"
 
+    @cached_property
     def cases(self) -> tuple[Ints, Bools, Ints, Floats]:
-        """Give each case's row, outcome, patient and weight, the positives first."""
+        """Each case's row, outcome, patient and weight, the positives first."""
         sides = self.positive, self.negative
         given = [side.weight for side in sides if side.weight is not None]
         return (

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from overread.arrays import Floats, Ints
-from overread.stats import kernels
+from overread.stats.compiling import compiled
 from overread.stats.curve import Curve
 from overread.stats.proportions import Tally
 
@@ -30,26 +30,20 @@ class TwoByTwo:
     @classmethod
     def at(cls, curve: Curve, thresholds: Floats) -> "TwoByTwo":
         """Flag the cases that score at least each threshold. A NaN threshold gives NaN."""
-        sides = curve.positive, curve.negative
-        order = np.argsort(-thresholds)
-        flagged = [ranked.at_least(thresholds[order]) for ranked in sides]
-        sums = np.empty((2, thresholds.size, 4))
-        for side, ranked in enumerate(sides):
-            ends = np.append(flagged[side], ranked.key.size)
-            running = np.array([ends, ends], dtype=np.float64)
-            if ranked.weight is not None:
-                powers = np.array([ranked.weight, ranked.weight**2])
-                running = np.pad(powers.cumsum(axis=1), ((0, 0), (1, 0)))[:, ends]
-            sums[:, :, side] = running[:, :-1]
-            sums[:, :, side + 2] = running[:, -1:] - running[:, :-1]
-        products = sums[1][:, :, None] * np.eye(4)
-        if curve.sample.clustered:
-            products = _patient_products(curve, np.array(flagged).T)
-            # Running sums leave a trace of rounding in a cell that has been emptied.
-            products *= (sums[0][:, :, None] > 0) & (sums[0][:, None, :] > 0)
-        place = order.argsort()
-        cells = np.where(np.isnan(thresholds)[:, None], np.nan, sums[0][place])
-        return cls(cells, sums[1][place], products[place])
+        sample, order = curve.sample, np.argsort(-thresholds)
+        tables = np.zeros((thresholds.size + 1, 6, 4))
+        tables[-1, 4:, 2:] = sample.totals
+        _count_tables(
+            tuple((r.key, r.unit, r.weights) for r in (curve.positive, curve.negative)),
+            (sample.positive.mass, sample.negative.mass),
+            -thresholds[order],
+            order,
+            np.empty((sample.members.size, 4)),
+            tables,
+        )
+        np.maximum(tables, 0.0, out=tables)
+        tables[:-1][np.isnan(thresholds), 4] = np.nan
+        return cls(tables[:-1, 4], tables[:-1, 5], tables[:-1, :4])
 
     @classmethod
     def joined(cls, tables: Sequence["TwoByTwo"]) -> "TwoByTwo":
@@ -103,22 +97,54 @@ class TwoByTwo:
         return np.sqrt(np.maximum(variance, 0.0))
 
 
-def _patient_products(curve: Curve, flagged: Ints) -> Floats:
-    positive, negative = curve.positive, curve.negative
-    cells = np.zeros((curve.sample.members.size, 4))
-    cells[:, FN], cells[:, TN] = positive.side.mass, negative.side.mass
-    products = np.zeros((len(flagged) + 1, 4, 4))
-    masses = np.array([positive.side.mass, negative.side.mass])
-    products[0, 2:, 2:] = np.einsum("ap,bp->ab", masses, masses)
-    ends = np.zeros((len(flagged) + 1, 2), dtype=np.int64)
-    ends[1:] = flagged
-    ends[:, 1] += positive.key.size
-    units = np.concatenate((positive.unit, negative.unit)).astype(np.uint32)
-    weights = np.concatenate(
-        [[], *(r.weight for r in (positive, negative) if r.weight is not None)]
-    )
-    kernels.table_products(cells, units, weights, ends, products)
-    return np.maximum(products[1:], 0.0)
+@compiled
+def _count_tables(
+    sides: tuple[tuple[Floats, Ints, Floats], ...],
+    mass: tuple[Floats, Floats],
+    limits: Floats,
+    places: Ints,
+    own: Floats,
+    tables: Floats,
+) -> None:
+    """Flag each side's sorted cases up to each rising limit, and store the table in its place.
+
+    A table is four rows of products, a row of cells and a row of squares. The last one runs
+    along, and comes with its cells and squares filled for flagging nothing. `own` is room for
+    each patient's cells.
+    """
+    now = tables[-1]
+    ill = both = well = 0.0
+    for unit in range(own.shape[0]):
+        a, b = mass[0][unit], mass[1][unit]
+        own[unit, TP], own[unit, FP], own[unit, FN], own[unit, TN] = 0.0, 0.0, a, b
+        ill, both, well = ill + a * a, both + a * b, well + b * b
+    now[FN, FN], now[FN, TN], now[TN, FN], now[TN, TN] = ill, both, both, well
+    case = other = 0
+    for cut in range(limits.size):
+        for side in range(2):
+            keys, units, weights = sides[side]
+            tp = fp = fn = tn = moved = squares = 0.0
+            while case < keys.size and keys[case] <= limits[cut]:
+                cells, w = own[units[case]], weights[case] if weights.size else 1.0
+                tp, fp = tp + w * cells[TP], fp + w * cells[FP]
+                fn, tn = fn + w * cells[FN], tn + w * cells[TN]
+                cells[side] += w
+                cells[side + 2] -= w
+                moved, squares, case = moved + w, squares + w * w, case + 1
+            change = tp, fp, fn, tn, moved, squares
+            for cell in range(6):
+                own_part = squares if cell == side else -squares if cell == side + 2 else 0.0
+                now[cell, side] += change[cell] + own_part
+                now[cell, side + 2] -= change[cell] + own_part
+            for cell in range(4):
+                now[side, cell] += change[cell]
+                now[side + 2, cell] -= change[cell]
+            # Running sums would leave a trace of rounding in a cell that has been emptied.
+            for cell in range(6 if case == keys.size else 0):
+                now[cell, side + 2] = now[side + 2, cell % 4] = 0.0
+            case, other = other, case
+        for cell in range(24):
+            tables[places[cut], cell // 4, cell % 4] = now[cell // 4, cell % 4]
 
 
 def patient_cells(curve: Curve, threshold: float) -> Floats:

@@ -1,0 +1,25 @@
+"""How the loops of the statistics are compiled.
+
+They are few and plain, because a first run waits for them. None allocates, so none needs
+reference counts, which would cost more than a short run.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+
+
+def _compiler(**options: Any) -> Callable[[Kernel], Kernel]:
+    options |= {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(Callable[[Kernel], Kernel], njit(**options))
+
+
+compiled = _compiler(cache=True, nogil=True)
+# May add up in another order than is written, though always in the same one.
+summing = _compiler(cache=True, nogil=True, fastmath={"reassoc"})
+# Parts of other kernels. Only `inlined` ones see their caller's constants.
+inner = _compiler(no_cpython_wrapper=True, forceinline=True)
+inlined = _compiler(inline="always")
