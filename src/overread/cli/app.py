@@ -1,5 +1,7 @@
 """The `overread` command: finds the sub-command and turns bad input into a message."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 
@@ -64,6 +66,8 @@ def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
         arguments = sys.argv[1:]
         collect_rarely()
+        # Python's last collections would visit every object of every library, for nothing.
+        atexit.register(gc.freeze)
     named = tuple(name for name in arguments[:1] if name in COMMANDS)
     try:
         build(named or COMMANDS)(arguments, prog_name="overread")

@@ -140,7 +140,7 @@ def _cohort(
     labels = {name: column[rows] for name, column in truth.labels.items()} if labelled else {}
     lines = truth.sheet.table.rows[rows] if labelled else None
     cohort = Cohort("", shown_ids(keys), labels, built, classes, rows=lines)
-    tables = [aligned(truth.sheet, rows, options)]
+    tables = [aligned(truth.sheet, rows, options, listing=True)]
     files = {
         id(m.entry.submission): (m, at)
         for m, at in zip(models, at_rows, strict=True)

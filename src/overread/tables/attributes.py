@@ -28,20 +28,22 @@ def named_columns(options: Reading, known: Sequence[str]) -> list[str]:
     return [*grouped, *filtered, *stated]
 
 
-def aligned(sheet: Sheet, at: Ints, options: Reading) -> Table:
-    """Give a sheet's row for each case, or an empty row at -1, in the columns of any use."""
+def aligned(sheet: Sheet, at: Ints, options: Reading, *, listing: bool = False) -> Table:
+    """Give a sheet's row for each case, or an empty row at -1, in the columns of any use.
+
+    With `listing` the other columns stay, empty, so that a message can list them.
+    """
     frame = sheet.table.frame
     wanted = {*map(key, named_columns(options, frame.columns)), *map(key, sheet.ids), *_ALWAYS}
     wanted.update(USUAL["id"])
     places = pl.Series(at)
     places = places.scatter(np.flatnonzero(at < 0), None) if (at < 0).any() else places
     in_order = np.array_equal(at, np.arange(frame.height))
-    # The other columns stay, empty, so that a message can list them.
-    empty = pl.Series([None]).new_from_index(0, len(at))
-    taken = [
-        (c if in_order else c.gather(places)) if key(c.name) in wanted else empty.alias(c.name)
-        for c in frame.get_columns()
-    ]
+    taken = [c if in_order else c.gather(places) for c in frame if key(c.name) in wanted]
+    if listing:
+        empty = pl.Series([None]).new_from_index(0, len(at))
+        kept = {column.name: column for column in taken}
+        taken = [kept[name] if name in kept else empty.alias(name) for name in frame.columns]
     return replace(sheet.table, frame=pl.DataFrame(taken), rows=sheet.table.rows[at])
 
 
@@ -52,7 +54,7 @@ def completed(tables: Sequence[Table]) -> list[Table]:
     for i, table in enumerate(tables):
         filled = []
         for column in table.frame.get_columns():
-            if column.dtype != pl.Null and column.has_nulls() and key(column.name) not in seen:
+            if column.has_nulls() and key(column.name) not in seen:
                 others = [t.text(column.name) for t in tables[i + 1 :] if t.find(column.name)]
                 filled += [pl.coalesce(as_text(column), *others)] if others else []
         seen.update(map(key, table.frame.columns))

@@ -31,7 +31,7 @@ _MEANINGS = {
     UNKNOWN: "unknown missing none na nan null notread unread notreviewed pending",
 }
 _WORDS = {word: meaning for meaning, listed in _MEANINGS.items() for word in listed.split()}
-_FEW = 5
+_FEW = 12
 
 
 def as_text(column: pl.Series) -> pl.Series:

@@ -76,8 +76,8 @@ def _named_columns(grid: Grid, name: str) -> tuple[pl.DataFrame, frozenset[str]]
                 continue
             repeated.add(title)
             title = f"{title} ({position + 1})"
-        columns[title] = column
-    return pl.DataFrame(columns), frozenset(repeated)
+        columns[title] = column.alias(title)
+    return pl.DataFrame(list(columns.values())), frozenset(repeated)
 
 
 def _repeated_headers(frame: pl.DataFrame) -> list[int]:

@@ -86,8 +86,8 @@ def _is_worded(table: Table, column: str) -> bool:
 
 
 def _overlap(truth: Table, other: Table, ours: str, theirs: str) -> int:
-    sample = _loose(_last_parts(other.text(theirs).head(_SAMPLE), 1))
-    return int(sample.is_in(_loose(_last_parts(truth.text(ours), 1)).implode()).sum())
+    sample = loosely(_last_parts(other.text(theirs).head(_SAMPLE), 1))
+    return int(sample.is_in(loosely(_last_parts(truth.text(ours), 1)).implode()).sum())
 
 
 def keyed(table: Table, ids: Sequence[str]) -> Sheet:
@@ -207,7 +207,8 @@ def _no_zeros(keys: pl.Series) -> pl.Series:
     return keys.str.replace_all(rf"(^|{JOINT})0+(\w)", "${1}${2}")
 
 
-def _loose(keys: pl.Series) -> pl.Series:
+def loosely(keys: pl.Series) -> pl.Series:
+    """Spell ids without what spreadsheets change: case, slashes, leading zeros and a final `.0`."""
     plain = _slashed(keys).str.normalize("NFC").str.to_lowercase().str.strip_prefix("'")
     return _no_zeros(plain.str.replace_all(rf"(^|{JOINT})(\d+)\.0($|{JOINT})", "${1}${2}${3}"))
 
@@ -218,7 +219,7 @@ def _match_loosely(
     """Deal with the ids left over on both sides that differ only as a spreadsheet changes them."""
     lost = keys.filter(~keys.is_in(known.implode()))
     spare = known.filter(~known.is_in(keys.implode()))
-    pairs = _respelled(lost, spare, _loose, many=how is None)
+    pairs = _respelled(lost, spare, loosely, many=how is None)
     if pairs.is_empty():
         return keys, []
     zeros = _no_zeros(pairs["old"]).equals(_no_zeros(pairs["new"]))

@@ -37,10 +37,10 @@ def varying_column(sheet: Sheet, role: str, but: Collection[str | None]) -> str 
                 f"{table.name} has a column {column!r} but no id to tell which rows are the same "
                 f"case. Name it with --id, or add --by {column!r} if each row is its own case."
             )
-        pairs = pl.DataFrame({"id": sheet.keys, "what": table.frame[column]})
-        if (plain and (role == "finding" or len(values) > 1)) or (
-            sheet.has_repeats and pairs.n_unique() > sheet.keys.n_unique()
-        ):
+        if plain and (role == "finding" or len(values) > 1):
+            return column
+        pairs = pl.DataFrame([sheet.keys.alias("id"), table.frame[column].alias("what")])
+        if sheet.has_repeats and pairs.n_unique() > sheet.keys.n_unique():
             return column
     return None
 
@@ -71,16 +71,16 @@ def widened(
     if len(names) > MAX_COLUMNS or len(names) * len(distinct) > MAX_CELLS:
         raise InputError(f"{sheet.table.name}: column {finding!r} names too many findings.")
     cases, kept = positions(sheet.keys, distinct), sheet
-    if pl.Series(cases * len(names) + slots).n_unique() < len(cases):
+    taken = np.zeros((len(names), len(distinct)), dtype=bool)
+    taken[slots, cases] = True
+    if np.count_nonzero(taken) < len(cases):
         pairs = sheet.keys.cast(pl.String) + JOINT + pl.Series(names).gather(slots)
         by_pair = replace(sheet, keys=pairs, ids=(*sheet.ids, finding))
         kept, settled = settle(by_pair, {"": values}, policy)
         at = np.searchsorted(sheet.table.rows, kept.table.rows)
         cases, slots, values = cases[at], slots[at], settled[""]
     # Each case keeps the row of its first finding, so that row order cannot matter.
-    lowest = np.full(len(distinct), len(names), dtype=slots.dtype)
-    np.minimum.at(lowest, cases, slots)
-    first = slots == lowest[cases]
+    first = slots == taken.argmax(axis=0)[cases]
     keys, table = distinct.gather(cases[first]), kept.table.take(first)
     wide = np.full((len(names), len(distinct)), np.nan)
     wide[slots, cases] = values

@@ -77,18 +77,6 @@ def suggestion(name: str, candidates: Iterable[str]) -> str:
     return f" Did you mean {close!r}?" if close else ""
 
 
-def listed(names: Iterable[object], most: int = 12) -> str:
-    """Quote the first few names for a message."""
-    every = [repr(str(name)[:60]) for name in names]
-    more = f" and {len(every) - most:,} more" if len(every) > most else ""
-    return ", ".join(every[:most]) + more
-
-
-def counted(count: int, noun: str) -> str:
-    """Write `1 row` or `1,200 rows`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def natural(name: str) -> list[tuple[int, float, str]]:
     """Give a sort key under which `2` comes before `10`."""
     parts = re.split(r"((?:^-)?[0-9]+(?:\.[0-9]+)?)", name.casefold())

@@ -1,12 +1,12 @@
 """The options that say how to read a dataset's files."""
 
-import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, get_args
 
 from numpy.typing import ArrayLike
 
+from overread.arguments import several
 from overread.errors import InputError
 from overread.words import quoted
 
@@ -121,22 +121,14 @@ class Reading:
     votes: int | None = None
     vocabulary: Sequence[str] = ()
     merge: Sequence[str] = ()
-    findings: Any = None
-    merges: Any = None
     min_patients: int = 10
 
     def __post_init__(self) -> None:
-        self._set("finding", self.finding or self.findings)
-        self._set("merge", self.merge or self.merges)
-        self._set("findings", None)
-        self._set("merges", None)
         for name in _LISTS:
-            given = getattr(self, name)
-            given = [given] if isinstance(given, str | os.PathLike) else given
-            if name == "order" and given is not None and len(given) == 1:
-                given = str(given[0]).split(",")
-            texts = (str(value).strip() for value in (() if given is None else given))
-            self._set(name, tuple(dict.fromkeys(texts)))
+            given = several(getattr(self, name))
+            if name == "order" and len(given) == 1:
+                given = several(str(given[0]).split(","))
+            self._set(name, tuple(dict.fromkeys(str(value).strip() for value in given)))
         if self.positive is not None:
             self._set("positive", str(self.positive))
         self._set("blank", self.blank or "drop")

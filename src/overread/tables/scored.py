@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -24,7 +25,10 @@ from overread.tables.score_columns import find_plans
 from overread.tables.sheets import Sheet
 from overread.tables.terms import read_terms
 from overread.tables.vocabulary import Vocabulary
+from overread.threads import thread_map
 from overread.words import quoted
+
+_WORTH_THREADS = 10_000
 
 
 @dataclass(frozen=True)
@@ -93,17 +97,20 @@ def _values(
     if plan.kind == "predicted":
         decided = _decided(table, plan.columns[""][0], reference, vocabulary)
         return decided, dict.fromkeys(decided, "decision")
-    values, scales = {}, {}
+    scales = {}
     for name, columns in plan.columns.items():
         declared = {stated or declared_scale(column) for column in columns}
         if len(declared) > 1:
             raise InputError(f"{table.name}: {quoted(columns)} differ in scale, so cannot merge.")
         scales[name] = declared.pop()
-        read = [
-            read_output(table, column, scales[name], positive or reference.positive)
-            for column in columns
-        ]
-        values[name] = np.maximum.reduce(read) if read[1:] else read[0]
+
+    def read(name: str) -> Floats:
+        word = positive or reference.positive
+        each = (read_output(table, column, scales[name], word) for column in plan.columns[name])
+        return reduce(np.maximum, each)
+
+    found = thread_map(read, scales) if len(table) >= _WORTH_THREADS else map(read, scales)
+    values = dict(zip(scales, found, strict=True))
     if plan.kind == "graded":
         cuts = [f"{reference.label}>={name}" for name in reference.classes[1:]]
         return dict.fromkeys(cuts, values[""]), dict.fromkeys(cuts, "score")

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from bs4.dammit import UnicodeDammit
 
 from overread.errors import InputError
 from overread.tables.delimited import read_delimited
@@ -60,6 +59,8 @@ def unpacked(content: bytes, name: str) -> bytes:
 
 def decode(content: bytes, name: str) -> str:
     """Turn bytes into text."""
+    from bs4.dammit import UnicodeDammit
+
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or "\0" in text:
         raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
@@ -91,12 +92,12 @@ def open_file(source: str | os.PathLike[str]) -> tuple[Grid, str]:
         except pl.exceptions.PolarsError:
             raise InputError(f"{name} is a damaged Parquet file. Write it again.") from None
     text = decode(content, name)
-    del content
     if "".join(text[:1000].split()).startswith(('{"', '[{"')):
         return _read_json(text, name), digest.hexdigest()
-    content = text.rstrip("\x1a").encode()
+    # A character for each byte, all ASCII: encoding would only copy what is already here.
+    content = content if text.isascii() and len(text) == len(content) else text.encode()
     del text
-    return read_delimited(content, name), digest.hexdigest()
+    return read_delimited(content.rstrip(b"\x1a"), name), digest.hexdigest()
 
 
 def _read_json(text: str, name: str) -> Grid:

@@ -14,13 +14,14 @@ from pydantic import (
     model_validator,
 )
 
+from overread.arguments import several
 from overread.errors import InputError
 from overread.tables.grouping import spec_columns
 from overread.tables.names import suggestion
 from overread.tables.options import Blank, Layout, MatchIds, Repeats, StatedScale, choice
 from overread.tables.sources import split_sheet
 from overread.tables.submissions import named_sources
-from overread.tables.yaml_files import Strict, Texts, one_or_more, read_yaml, yaml_error
+from overread.tables.yaml_files import Strict, Texts, read_yaml, yaml_error
 from overread.words import quoted
 
 FORMAT_VERSION = 1
@@ -60,7 +61,7 @@ def _percent(value: Any) -> Any:
 
 
 Choice = Annotated[Item, BeforeValidator(choice)]
-Several = Annotated[tuple[Item, ...], BeforeValidator(one_or_more)]
+Several = Annotated[tuple[Item, ...], BeforeValidator(several)]
 File = Annotated[str, AfterValidator(_existing)]
 Share = Annotated[float, Field(gt=0, lt=1), BeforeValidator(_percent)]
 Target = Annotated[float, Field(gt=0, le=1), BeforeValidator(_percent)]
@@ -99,10 +100,10 @@ class ReadingKeys(Strict):
     def _cuts_together(cls, value: Any) -> Any:
         """Undo YAML's split of an unquoted `[age:18,65]` at its comma."""
         specs: list[Any] = []
-        for item in one_or_more(value):
+        for item in several(value):
             if isinstance(item, dict) and len(item) == 1:
                 ((name, cuts),) = item.items()
-                item = f"{name}:{','.join(map(str, one_or_more(cuts)))}"
+                item = f"{name}:{','.join(map(str, several(cuts)))}"
             if isinstance(item, int | float) and specs and ":" in str(specs[-1]):
                 specs[-1] += f",{item}"
             else:
@@ -194,7 +195,6 @@ class Study(ReadingKeys):
     partial_specificity: Share = 0.9
     per_week: Annotated[float, Field(gt=0)] | None = None
     comparator: bool = False
-    ensembles: Several[Choice[Literal["mean", "rank", "stacked"]]] = ()
     ensemble: Several[Choice[Literal["mean", "rank", "stacked"]]] = ()
     recalibrate: bool = False
     contrasts: tuple[tuple[str, str], ...] = ()

@@ -1,6 +1,7 @@
 """From a study file to its cohorts, under common names."""
 
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +14,7 @@ from overread.tables.names import suggestion
 from overread.tables.reading import Source
 from overread.tables.study import Dataset, ReadingKeys, Study, StudyModel
 from overread.tables.vocabulary import Vocabulary, load_vocabulary
+from overread.threads import cores
 from overread.words import quoted
 
 # Takes a model and a dataset's images. Gives the predictions, and what the model was trained on.
@@ -37,8 +39,9 @@ def study_cohorts(study: Study, run_model: RunModel) -> StudyCohorts:
     """Read every dataset of a study, running the models that have no predictions for it."""
     vocabulary = load_vocabulary(study.vocabulary, study.merge)
     trained = {name: m.trained_on for name, m in study.models.items() if m.trained_on is not None}
-    cohorts, uncertain = [], {}
-    for name, dataset in study.datasets.items():
+
+    def read(name: str) -> Cohort:
+        dataset = study.datasets[name]
         sources: list[Any] = list(dataset.predictions)
         for called, model in study.models.items():
             if name in model.predictions:
@@ -46,16 +49,15 @@ def study_cohorts(study: Study, run_model: RunModel) -> StudyCohorts:
             elif model.model and dataset.images:
                 predictions, known = run_model(model, dataset.images)
                 sources.append({called: predictions})
-                trained = {called: tuple(known), **trained} if known else trained
-        options = _options(study, dataset, {n for s in sources if isinstance(s, dict) for n in s})
-        uncertain[name] = options.pop("uncertain")
-        try:
-            optional = [spec for spec in study.by if spec not in dataset.by]
-            cohorts.append(
-                read_cohort(sources, _truth(dataset), dataset=name, optional=optional, **options)
-            )
-        except InputError as error:
-            raise InputError(f"Dataset {name!r}: {error}") from None
+                if known:
+                    trained.setdefault(called, tuple(known))
+        return _cohort(study, name, sources)
+
+    # A second dataset uses the cores that the first leaves idle; more would only cost memory.
+    with ThreadPoolExecutor(min(2, cores())) as pool:
+        running = any(model.model for model in study.models.values())
+        cohorts = list(map(read, study.datasets) if running else pool.map(read, study.datasets))
+    uncertain = {name: _setting(study, d, "uncertain") for name, d in study.datasets.items()}
     _check_used(study, cohorts)
     by_model = {
         m: trained[o] for c in cohorts for m in c.models if (o := _owner(m, trained)) is not None
@@ -91,11 +93,23 @@ def _truth(dataset: Dataset) -> str | None:
     return dataset.truth or listing
 
 
+def _cohort(study: Study, name: str, sources: list[Any]) -> Cohort:
+    dataset = study.datasets[name]
+    options = _options(study, dataset, {n for s in sources if isinstance(s, dict) for n in s})
+    optional = [spec for spec in study.by if spec not in dataset.by]
+    try:
+        return read_cohort(sources, _truth(dataset), dataset=name, optional=optional, **options)
+    except InputError as error:
+        raise InputError(f"Dataset {name!r}: {error}") from None
+
+
+def _setting(study: Study, dataset: Dataset, name: str) -> Any:
+    return getattr(dataset if name in dataset.model_fields_set else study, name)
+
+
 def _options(study: Study, dataset: Dataset, models: set[str]) -> dict[str, Any]:
-    options = {
-        name: getattr(dataset if name in dataset.model_fields_set else study, name)
-        for name in ReadingKeys.model_fields
-    }
+    names = ReadingKeys.model_fields.keys() - {"uncertain"}
+    options = {name: _setting(study, dataset, name) for name in names}
     own = [(name, study.models[name]) for name in sorted(models)]
     return options | {
         "by": [*study.by, *dataset.by],

@@ -12,6 +12,7 @@ import polars as pl
 
 from overread.errors import InputError
 from overread.tables.identifiers import POSITION
+from overread.tables.layouts.opening import is_table
 from overread.tables.options import Reading
 from overread.tables.reading import Table, read_table
 from overread.tables.sources import split_sheet
@@ -61,7 +62,7 @@ def _is_columns(source: Mapping[Any, Any]) -> bool:
 
 
 def gather(predictions: Any, truth: Any, options: Reading) -> tuple[list[Submission], Any, Reading]:
-    """Read the predictions. Where arrays are among the sources, line everything up by position."""
+    """Read all tables side by side. Where there are arrays, line everything up by position."""
     named = [] if predictions is None else named_sources(predictions)
     extras = {
         name: value
@@ -75,7 +76,10 @@ def gather(predictions: Any, truth: Any, options: Reading) -> tuple[list[Submiss
         sources, truth = _by_position(sources, truth, extras)
         stated: dict[str, Any] = {name: f"({name})" for name in extras}
         options = replace(options, **stated)
-    tables = thread_map(lambda source: read_table(source, role="predictions"), sources)
+    early = [truth] if truth is not None and is_table(truth, options) else []
+    jobs = [*((source, "predictions") for source in sources), *((t, "truth") for t in early)]
+    tables = thread_map(lambda job: read_table(job[0], role=job[1]), jobs)
+    truth = tables.pop() if early else truth
     submissions = [
         Submission(table, name, *_fallbacks(source))
         for table, (name, source) in zip(tables, named, strict=True)

@@ -10,6 +10,7 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
+from overread.arguments import several
 from overread.errors import InputError
 from overread.tables.names import suggestion
 from overread.tables.sources import decode, read_bytes
@@ -20,14 +21,7 @@ MAX_VALUES = 200_000
 _SHOWN = 5
 
 
-def one_or_more(value: Any) -> Any:
-    """Let one value, or none, stand where a list is expected."""
-    return value if isinstance(value, list | tuple) else [] if value is None else [value]
-
-
-Texts = Annotated[
-    tuple[str, ...], BeforeValidator(one_or_more, json_schema_input_type=str | list[str])
-]
+Texts = Annotated[tuple[str, ...], BeforeValidator(several, json_schema_input_type=str | list[str])]
 
 
 class Strict(BaseModel):

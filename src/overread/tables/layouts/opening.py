@@ -12,13 +12,26 @@ from overread.tables.reading import Source, Table, read_table
 from overread.tables.vocabulary import Vocabulary
 
 
+def is_table(source: Source, options: Reading) -> bool:
+    """Tell a reference standard that `read_table` can open from a dataset's own archive."""
+    return _layout(source, options) not in ("openi", "openi-automatic", "ricord")
+
+
+def _path(source: Source) -> Path | None:
+    return Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+
+
+def _layout(source: Source, options: Reading) -> str | None:
+    path = _path(source)
+    return options.layout or (_archive_layout(path) if path else None)
+
+
 def open_labels(source: Source, options: Reading, vocabulary: Vocabulary) -> Native:
     """Read a reference standard. A table of no known layout comes back as it is."""
-    path = Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
-    layout = options.layout or (path and _archive_layout(path))
-    if layout in ("openi", "openi-automatic", "ricord"):
+    if not is_table(source, options):
         from overread.tables.layouts import openi, ricord
 
+        path, layout = _path(source), str(_layout(source, options))
         if path is None:
             raise InputError(f"The {layout} layout needs the path of the dataset's own file.")
         native = ricord.read(path) if layout == "ricord" else openi.read(path, layout, vocabulary)
