@@ -59,6 +59,15 @@ def test_torchvision_is_converted_once_and_then_not_even_built(check, resnet, mo
     check(*resnet, channels=1)
 
 
+def test_a_conversion_whose_weights_are_cut_short_is_made_again(check, resnet, monkeypatch):
+    monkeypatch.setattr(networks, "torch_device", lambda _: "cpu")
+    check(*resnet, channels=1)
+    (weights,) = Path("cache/networks").glob("*.weights")
+    os.truncate(weights, weights.stat().st_size // 2)
+    check(*resnet, channels=1)
+    assert weights.name.encode() not in conversions()[0].read_bytes()
+
+
 def test_a_conversion_that_disagrees_is_not_used(check, resnet, monkeypatch):
     monkeypatch.setattr(networks, "_TOLERANCE", -1)
     check(*resnet, channels=1)

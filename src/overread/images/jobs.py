@@ -12,7 +12,7 @@ import numpy as np
 
 from overread.arrays import Array
 from overread.images.image import Frame, Header, Image, ImageError
-from overread.images.reading import decode_bytes, header_of, read_bytes
+from overread.images.reading import Stamp, decode_bytes, header_of, read_bytes, stamp_of
 
 # An array of any shape and plain type, or numbers by name.
 Value: TypeAlias = Array | dict[str, float]
@@ -79,7 +79,7 @@ class Outcome:
     """
 
     sha256: str | None = None
-    stamp: tuple[int, int] | None = None
+    stamp: Stamp | None = None
     header: Header | None = None
     error: str | None = None
     values: dict[int, Value] = field(default_factory=dict)
@@ -92,7 +92,7 @@ def identify(paths: Sequence[Path]) -> list[Outcome]:
     outcomes = []
     for path in paths:
         try:
-            stamp = _stamp(path)
+            stamp = stamp_of(path)
             outcomes.append(Outcome(hashlib.sha256(read_bytes(path)).hexdigest(), stamp))
         except ImageError as error:
             outcomes.append(Outcome(error=str(error)))
@@ -123,21 +123,14 @@ def _keep_freed_memory() -> None:
     np.empty(31 * 2**20, np.uint8)
 
 
-def _stamp(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except (OSError, ValueError):
-        return None
-    return status.st_size, status.st_mtime_ns
-
-
 def _read(path: Path, outcome: Outcome, frame: Frame | None) -> Image | None:
     """Record the header, or why there is none; decode the pixels too if a frame is named."""
     if outcome.error:
         return None
     try:
         content = read_bytes(path)
-        if _stamp(path) != outcome.stamp and hashlib.sha256(content).hexdigest() != outcome.sha256:
+        touched = stamp_of(path) != outcome.stamp
+        if touched and hashlib.sha256(content).hexdigest() != outcome.sha256:
             raise ImageError("the file changed while it was being read")
         image = None if frame is None else decode_bytes(content, frame)
         outcome.header = image.header if image else header_of(content)

@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 from overread.arguments import PathLike
 from overread.errors import InputError
@@ -17,6 +17,8 @@ MAX_BYTES = 2 * 2**30
 SIGNATURE_BYTES = 132
 # Raise this when the same file would decode to other pixels, so that cached results lapse.
 DECODING_VERSION = 2
+
+Stamp: TypeAlias = tuple[int, int, int, int]
 
 _MOST_THREADS = 8
 _SIGNATURES = {
@@ -88,6 +90,16 @@ def read_bytes(path: Path) -> bytes:
         raise ImageError("the file does not exist") from None
     except OSError as error:
         raise ImageError(f"the file cannot be opened ({error.strerror})") from error
+
+
+def stamp_of(path: Path) -> Stamp | None:
+    """Give what changes whenever a file does, to spare hashing it twice; None if it is no file."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    marks = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return marks if stat.S_ISREG(status.st_mode) else None
 
 
 def decode_bytes(content: bytes, frame: Frame = "first", threads: int = 1) -> Image:

@@ -87,7 +87,7 @@ def load_model(
 
 def _in_memory(function: Callable[..., Any], findings: Sequence[str], device: str) -> Model:
     card = Card(name=getattr(function, "__name__", type(function).__name__))
-    backend = InMemoryFunction(Part(), Setup(card, {}, {}, "", False, device))
+    backend = InMemoryFunction(Part(), Setup(card, {}, "", False, device))
     backend.function = function
     return Model(card, [Network((), LazyRunner(backend, ()))], None, findings)
 
@@ -196,8 +196,7 @@ def _network(
     hashes = {name: file.sha256 for name, file in files.items()}
     setup = Setup(
         card=card,
-        files={name: file.path for name, file in files.items()},
-        hashes=hashes,
+        located=files,
         key=_hashed(kind.__name__, options.model_dump(mode="json"), hashes, card.outputs),
         fixed_size=any(entry.step.fixes_size for entry in (*card.steps, *member.steps)),
         device=device,

@@ -142,7 +142,7 @@ def _provenance(
     options = {
         "model": model.name,
         "fingerprint": model.key,
-        "files": [dict(setup.hashes) for setup in setups if setup.hashes],
+        "files": [setup.hashes for setup in setups if setup.hashes],
         "options": {
             name: value for name, value in card.options.items() if name not in PATH_OPTIONS
         },

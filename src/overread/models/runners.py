@@ -10,7 +10,6 @@ from typing import Any
 from overread.arrays import Array
 from overread.errors import InputError
 from overread.models.backends.base import Backend, Outputs, Runner
-from overread.models.weights import content_hash
 
 _IDLE_SECONDS = 300
 # On a cluster's worker: the runners that tasks have brought, so that each is loaded only once.
@@ -62,10 +61,8 @@ class LazyRunner:
     def _check_files(self) -> None:
         """Make sure that scores are filed under the model that really gave them."""
         setup = self.backend.setup
-        if tuple(self.backend.identity()) != self.identity or any(
-            not path.exists() or content_hash(path) != setup.hashes[name]
-            for name, path in setup.files.items()
-        ):
+        same = all(file.is_unchanged() for file in setup.located.values())
+        if not same or tuple(self.backend.identity()) != self.identity:
             raise InputError(
                 f"The files of {setup.card.name} have changed since the run began, or a worker "
                 "does not see the same files under the same paths."

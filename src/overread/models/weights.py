@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from overread.errors import InputError
+from overread.images.reading import Stamp, stamp_of
 from overread.models.card import Card, Weights
 
 # Of a whole repository, only what holds no code is downloaded.
@@ -21,7 +22,14 @@ class Located:
 
     path: Path
     sha256: str
+    stamp: Stamp | None
     note: str = ""
+
+    def is_unchanged(self) -> bool:
+        """Tell whether this machine has the same content at the same path now."""
+        if self.stamp is not None and stamp_of(self.path) == self.stamp:
+            return True
+        return self.path.exists() and content_hash(self.path) == self.sha256
 
 
 def locate(weights: Weights, card: Card, folder: Path | None = None) -> Located:
@@ -40,14 +48,14 @@ def locate(weights: Weights, card: Card, folder: Path | None = None) -> Located:
             cause = f" The download from the Hugging Face Hub failed ({type(error).__name__})."
     if path is None:
         raise MissingWeightsError(_missing(weights, card, folder, cause))
-    sha256 = content_hash(path)
+    stamp, sha256 = stamp_of(path), content_hash(path)
     if weights.sha256 and sha256 != weights.sha256.lower():
         raise InputError(
             f"{path} has the SHA-256 hash {sha256}, but the card of {card.name} expects "
             f"{weights.sha256}. Get the file again. To use other weights on purpose, write a "
             f"card with 'extends: {card.name}' and your own 'weights', or change the hash in yours."
         )
-    return Located(path, sha256, note)
+    return Located(path, sha256, stamp, note)
 
 
 def content_hash(path: Path) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 from overread.arrays import Array
 from overread.images.image import ImageError
 from overread.models.card import Card, Part
+from overread.models.weights import Located
 
 BACKENDS = {
     "onnx": "overread.models.backends.onnx:Onnx",
@@ -36,10 +37,8 @@ class Setup:
 
     Attributes
     ----------
-    files
-        Paths whose hashes have been checked: `weights`, and the card's `files` by name.
-    hashes
-        The SHA-256 of each of those.
+    located
+        The files, whose hashes have been checked: `weights`, and the card's `files` by name.
     key
         A hash of the back end, its options and those files.
     fixed_size
@@ -49,11 +48,18 @@ class Setup:
     """
 
     card: Card
-    files: Mapping[str, Path]
-    hashes: Mapping[str, str]
+    located: Mapping[str, Located]
     key: str
     fixed_size: bool
     device: str
+
+    @property
+    def files(self) -> dict[str, Path]:
+        return {name: file.path for name, file in self.located.items()}
+
+    @property
+    def hashes(self) -> dict[str, str]:
+        return {name: file.sha256 for name, file in self.located.items()}
 
 
 class Backend(ABC, Generic[Options]):

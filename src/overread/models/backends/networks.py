@@ -6,9 +6,7 @@ is used only after it has reproduced PyTorch's outputs.
 """
 
 import hashlib
-import io
 import threading
-import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -20,8 +18,9 @@ import numpy as np
 
 from overread.arrays import Array
 from overread.errors import InputError
-from overread.files import cache_folder, replacing
+from overread.files import cache_folder
 from overread.images.image import ImageError
+from overread.models.backends import conversions
 from overread.models.backends.base import Backend, Options, Runner, Setup, stacked
 from overread.models.backends.devices import torch_device
 from overread.models.backends.onnx import open_session
@@ -109,7 +108,7 @@ class NetworkRunner:
                 if tensor.shape not in self._sessions and len(self._sessions) < _MAX_CONVERSIONS:
                     self._sessions[tensor.shape] = self._session(tensor)
         if session := self._sessions.get(tensor.shape):
-            return np.asarray(session.run(None, {"image": tensor})[0])
+            return np.asarray(session.run(None, {conversions.INPUT: tensor})[0])
         return self._eager(tensor)
 
     def _eager(self, tensor: Array) -> Array:
@@ -142,10 +141,11 @@ class NetworkRunner:
             with suppress(Exception):  # A damaged conversion is simply made again.
                 return open_session(path)
         expected = self._eager(tensor)
+        assert self._network is not None
         try:
-            converted = self._convert(tensor)
+            converted = conversions.convert(self._network, tensor.shape)
             session = open_session(converted)
-            found = session.run(None, {"image": tensor})[0]
+            found = session.run(None, {conversions.INPUT: tensor})[0]
         except Exception:  # Any network that cannot be converted still runs in PyTorch.
             return None
         if not np.allclose(found, expected, rtol=1e-5, atol=_TOLERANCE):
@@ -153,19 +153,5 @@ class NetworkRunner:
         self._network = None
         with suppress(OSError):
             cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-            with replacing(path) as scratch:
-                scratch.write_bytes(converted)
+            conversions.save(converted, path)
         return session
-
-    def _convert(self, tensor: Array) -> bytes:
-        import torch
-
-        assert self._network is not None
-        # Tracing noise keeps patients' pixels out of the file, and makes the check a real one.
-        noise = np.random.default_rng(0).standard_normal(tensor.shape, dtype=np.float32)
-        file: Any = io.BytesIO()
-        with warnings.catch_warnings(), torch.no_grad():
-            warnings.simplefilter("ignore")
-            example = (torch.from_numpy(noise),)
-            torch.onnx.export(self._network, example, file, input_names=["image"], dynamo=False)
-        return bytes(file.getvalue())
