@@ -92,13 +92,18 @@ def test_shapes_and_counts_are_checked():
         overread.bootstrap([0, 1], [0, 1], resamples=10**9)
 
 
-def test_rounded_weights_do_not_move_the_point_that_finds_every_positive():
+def test_rounded_weights_do_not_move_a_chosen_point():
     rng = np.random.default_rng(0)
-    # The last positives lie just past a step at which the walk rounds its running sums.
+    # The last positive lies just past a step at which the walk rounds its running sums.
     truth = np.arange(1000) < 32 * 12 + 1
     score, weight = rng.normal(size=1000) + truth, rng.choice([1.37, 9.1, 25.3], 1000)
-    resampler, curve = Resampler(1000, kernels.LANES), Curve(Sample.of(truth, None, weight), score)
-    drawn = resample_curves(resampler, [curve], [kernels.SENSITIVITY], np.ones((1, 1)))
-    present = resampler.counts(0)[:-1][truth] > 0
-    lowest = np.where(present, score[truth, None], np.inf).min(axis=0)
-    assert (curve.thresholds[drawn.step[0, 0].astype(int) - 1] == lowest).all()
+    resampler, curve = Resampler(1000, 256), Curve(Sample.of(truth, None, weight), score)
+    rules = [kernels.SENSITIVITY, kernels.SPECIFICITY]
+    drawn = resample_curves(resampler, [curve], rules, np.array([[1, 0.9]]))
+    chosen = curve.thresholds[drawn.step[0].astype(int) - 1]
+    for counts, (sensitive, specific) in zip(all_counts(resampler).T, chosen.T, strict=True):
+        fpr, tpr, cuts = roc_curve(
+            truth, score, sample_weight=counts * weight, drop_intermediate=False
+        )
+        assert sensitive == cuts[tpr.argmax()]
+        assert specific == cuts[tpr[fpr <= 0.1].argmax()]

@@ -13,7 +13,7 @@ from overread.stats.curve import Curve
 from overread.stats.influence import Influence, auprc_influence, auroc_influence
 from overread.stats.resampling import Resampled, resample_curves
 from overread.stats.sample import Sample
-from overread.stats.thresholds import RULES, assured_target
+from overread.stats.thresholds import RULES, assured_target, choose_threshold
 from overread.stats.two_by_two import TwoByTwo
 from overread.tables.cohort import Output
 
@@ -31,6 +31,7 @@ class Cell:
     sample: Sample
     withheld: bool
     _tables: dict[float, TwoByTwo] = field(default_factory=dict)
+    _cuts: dict[OperatingPoint, float] = field(default_factory=dict)
 
     @cached_property
     def curve(self) -> Curve:
@@ -66,6 +67,12 @@ class Cell:
             made = TwoByTwo.at(self.curve, np.array(new))
             self._tables |= {cut: made.take(slice(i, i + 1)) for i, cut in enumerate(new)}
         return [self._tables[cut] for cut in cuts]
+
+    def chosen_cut(self, point: OperatingPoint) -> float:
+        """Give the raw threshold that a point's rule chooses on these cases; NaN if none."""
+        if point not in self._cuts:
+            self._cuts[point] = choose_threshold(self.curve, RULES[point.rule], self.target(point))
+        return self._cuts[point]
 
     def target(self, point: OperatingPoint) -> float:
         """Give the number that a point's rule aims at in this sample."""

@@ -1,14 +1,14 @@
 """How often a model received an exam and gave no answer."""
 
 from collections.abc import Iterator
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import numpy as np
 
 from overread.evaluation.dataset import Dataset
 from overread.evaluation.labels import sample_labels
 from overread.evaluation.rows import Block, metric_block
-from overread.stats.proportions import Tally, sample_tally
+from overread.stats.proportions import sample_tallies
 
 
 def failure_rows(dataset: Dataset) -> Iterator[Block]:
@@ -26,8 +26,8 @@ def failure_rows(dataset: Dataset) -> Iterator[Block]:
         samples = {
             group: received.sample(model.failed, seen, group) for group in received.subgroups
         }
-        tallies = np.array([astuple(sample_tally(sample)) for sample in samples.values()])
-        tallies[[received.withholds(*item) for item in samples.items()]] = np.nan
         labels = [sample_labels(received, *item) | {"model": name} for item in samples.items()]
-        figure = received.share_figure(Tally(*tallies.T), "no exams")
-        yield metric_block(labels, {"failed_share": figure})
+        figure = received.share_figure(sample_tallies(list(samples.values())), "no exams")
+        withheld = [received.withholds(*item) for item in samples.items()]
+        shown = replace(figure, value=np.where(withheld, np.nan, figure.value))
+        yield metric_block(labels, {"failed_share": shown})

@@ -10,7 +10,7 @@ from overread.evaluation.cells import Cell, Finding
 from overread.evaluation.dataset import Threshold
 from overread.evaluation.points import DECISION, OperatingPoint
 from overread.stats.curve import Curve
-from overread.stats.thresholds import RULES, choose_threshold, patients_to_assure
+from overread.stats.thresholds import patients_to_assure
 from overread.tables.cohort import Output
 
 
@@ -63,7 +63,7 @@ def _fixed(cell: Cell, point: OperatingPoint, threshold: Threshold) -> Placed:
 
 def choose(cell: Cell, point: OperatingPoint) -> Placed:
     """Choose a point's threshold on a cell's own cases."""
-    cut = choose_threshold(cell.curve, RULES[point.rule], cell.target(point))
+    cut = cell.chosen_cut(point)
     if math.isnan(cut):
         why = cell.sample.lacking
         if not why and point.target and point.confidence:

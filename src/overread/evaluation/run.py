@@ -1,10 +1,10 @@
 """`overread.evaluate`: from prediction files, or a study file, to results."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from overread.arguments import PathLike, several
 from overread.errors import InputError
@@ -19,23 +19,20 @@ from overread.tables.joining import read_cohort
 from overread.tables.names import suggestion
 from overread.tables.options import OPTION_NAMES, Reading
 
-Item = TypeVar("Item")
 Numbers = float | Sequence[float] | None
 
 
-def _distinct(given: Item | Iterable[Item] | None) -> tuple[Item, ...]:
-    return tuple(dict.fromkeys(several(given)))
+def _numbers(given: Numbers) -> tuple[float, ...]:
+    return tuple(dict.fromkeys(map(float, several(given))))
 
 
 def _points(
     targets: dict[Rule, Numbers], youden: bool, confidence: float | None
 ) -> tuple[OperatingPoint, ...]:
     points = [
-        OperatingPoint(
-            rule, float(target), confidence if rule in ("sensitivity", "specificity") else None
-        )
+        OperatingPoint(rule, target, confidence if rule in ("sensitivity", "specificity") else None)
         for rule, given in targets.items()
-        for target in _distinct(given)
+        for target in _numbers(given)
     ]
     if confidence is not None and not any(point.confidence for point in points):
         raise InputError("A confidence in the target needs --sensitivity or --specificity.")
@@ -142,9 +139,10 @@ def evaluate(
         "specificity": specificity,
         "alerts": alerts,
     }
+    kinds: tuple[str, ...] = several(ensemble)
     options = {
         "points": _points(targets, youden, target_confidence) or None,
-        "prevalence": tuple(map(float, _distinct(prevalence))) or None,
+        "prevalence": _numbers(prevalence) or None,
         "interval": interval,
         "confidence_level": confidence_level,
         "resamples": resamples,
@@ -153,7 +151,7 @@ def evaluate(
         "partial_specificity": partial_specificity,
         "per_week": per_week,
         "comparator": comparator,
-        "ensemble": _distinct(ensemble) or None,
+        "ensemble": tuple(dict.fromkeys(kinds)) or None,
         "recalibrate": recalibrate,
     }
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}

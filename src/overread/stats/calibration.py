@@ -110,7 +110,7 @@ def calibration_bins(cases: Forecasts, bins: int) -> tuple[Floats, Tally, Ints]:
     mass = np.bincount(cell, cases.weight, 2 * (edges.size + 1) * cases.sample.members.size)
     group = place * 2 + cases.outcome
     (misses, hits), (misses_squared, hits_squared), (crossed, _) = (
-        np.bincount(group, values, 2 * (edges.size + 1)).reshape(-1, 2).T
+        np.bincount(group, values, 2 * (edges.size + 1)).astype(np.float64).reshape(-1, 2).T
         for values in (cases.weight, cases.weight * mass[cell], cases.weight * mass[cell ^ 1])
     )
     tally = Tally.of_sums(hits, misses, hits_squared, crossed, misses_squared)

@@ -24,14 +24,14 @@ class Ranked:
     @classmethod
     def of(cls, side: Side, score: Floats) -> "Ranked":
         """Sort a side by a score given for the whole dataset."""
-        key = -score[side.rows]
+        key = -score.take(side.rows)
         order = key.argsort()
-        return cls(side, order, key[order])
+        return cls(side, order, key.take(order))
 
     @cached_property
     def unit(self) -> Ints:
         """Each sorted case's patient."""
-        return self.side.unit[self.order]
+        return self.side.unit.take(self.order)
 
     @cached_property
     def weight(self) -> Floats | None:

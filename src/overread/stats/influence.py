@@ -78,7 +78,8 @@ def _sum_by_patient(
 ) -> float:
     """Add each run's value to the patients of its cases.
 
-    Gives what the squares of `sums` would add up to were each patient's cases identical.
+    Given their `mass`, gives what the squares of `sums` would add up to were each patient's cases
+    identical.
     """
     if_identical, start = 0.0, 0
     for run in range(values.size):
@@ -86,7 +87,7 @@ def _sum_by_patient(
         for case in range(start, ends[run]):
             unit, weight = np.uint64(units[case]), weights[case] if weights.size else 1.0
             sums[unit] += weight * values[run]
-            held += weight * mass[unit]
+            held += weight * mass[unit] if mass.size else 0.0
         if_identical += held * values[run] ** 2
         start = ends[run]
     return if_identical
@@ -106,10 +107,10 @@ def _influence(curve: Curve, value: float, positive: Floats, negative: Floats) -
     """Sum the influence of a case at each step, and of one in each of `curve.negative_runs`."""
     sample, sides = curve.sample, np.zeros((2, curve.sample.members.size))
     runs = (positive, curve.positive_ends), (negative, curve.negative_runs)
-    if_identical = [
-        _sum_by_patient(*run, ranked.unit, ranked.weights, ranked.side.mass, own)
-        for run, ranked, own in zip(runs, (curve.positive, curve.negative), sides, strict=True)
-    ]
+    if_identical = []
+    for run, ranked, own in zip(runs, (curve.positive, curve.negative), sides, strict=True):
+        mass = ranked.side.mass if sample.clustered else own[:0]
+        if_identical.append(_sum_by_patient(*run, ranked.unit, ranked.weights, mass, own))
     sums, squares = products(sides), sides[:1] + sides[1:]
     fourth = products(np.square(squares, out=squares)).item()
     scatter = fourth / float(sums.sum()) ** 2 - 1 / sample.rarer if fourth > 1e-60 else 0.0

@@ -25,7 +25,8 @@ def wilson_bound(share: Floats, n: Floats, quantile: Floats | float) -> Floats:
     """Give one end of Wilson's score interval; a negative quantile gives the lower."""
     pull = quantile * quantile / n
     reach = np.copysign(np.sqrt(pull * (share * (1 - share) + pull / 4)), quantile)
-    return np.asarray((share + pull / 2 + reach) / (1 + pull))
+    bound: Floats = (share + pull / 2 + reach) / (1 + pull)
+    return bound
 
 
 def wilson_interval(share: Floats, n: Floats, quantile: Floats | float) -> Bounds:

@@ -95,7 +95,7 @@ def _eight(small: Array, cases: Cases, start: int, stop: int) -> None:
 
 
 @inner
-def _gather(run: Array, at: int, cases: Cases, small: Array, start: int, stop: int) -> None:
+def _gather(run: Array, at: np.int64, cases: Cases, small: Array, start: int, stop: int) -> None:
     """Add the resampled weight of the cases from `start` to `stop` to the lanes `at` in `run`."""
     counts, units, weights = cases
     if weights.size or stop - start == 1:

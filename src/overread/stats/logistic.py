@@ -61,7 +61,7 @@ def fit_logistic(
         _derivatives(terms, coefficients, cases, found)
         sums = products(found, terms)
         try:
-            inverse = np.linalg.inv(sums[:-1] + penalty)
+            inverse = np.asarray(np.linalg.inv(sums[:-1] + penalty), np.float64)
         except np.linalg.LinAlgError:
             return None
         step = inverse @ (sums[-1] - penalty @ coefficients)

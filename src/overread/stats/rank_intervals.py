@@ -58,12 +58,16 @@ def newcombe_size(auroc: Floats, positives: Floats, negatives: Floats) -> Floats
 
 
 def _newcombe_interval(spread: Spread, quantile: float) -> Bounds:
-    # The size changes slowly with the AUROC, so solving Wilson's equation again converges fast.
-    bounds, both_ways = spread.value, np.array([[-quantile], [quantile]])
-    for _ in range(4):
-        size = newcombe_size(bounds, spread.positives, spread.negatives)
-        bounds = wilson_bound(spread.value, size, both_ways)
-    return np.where(spread.value <= 0, 0.0, bounds[0]), np.where(spread.value >= 1, 1.0, bounds[1])
+    def bound(signed: float) -> Floats:
+        # The size changes slowly with the AUROC, so solving Wilson's equation again converges fast.
+        found = spread.value
+        for _ in range(4):
+            size = newcombe_size(found, spread.positives, spread.negatives)
+            found = wilson_bound(spread.value, size, signed)
+        return found
+
+    low, high = bound(-quantile), bound(quantile)
+    return np.where(spread.value <= 0, 0.0, low), np.where(spread.value >= 1, 1.0, high)
 
 
 def _empirical_interval(spread: Spread, confidence_level: float) -> Bounds:

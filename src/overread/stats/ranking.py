@@ -12,7 +12,7 @@ from overread.errors import InputError
 from overread.results.estimate import Estimate
 from overread.stats import rank_intervals, validation
 from overread.stats.curve import Curve
-from overread.stats.influence import Influence, auprc_influence, auroc_influence, spread_of
+from overread.stats.influence import Influence, auprc_influence, auroc_influence, summary
 from overread.stats.intervals import Bounds
 from overread.stats.rank_intervals import Spread
 from overread.stats.sample import Sample
@@ -40,7 +40,8 @@ def _estimate(
         nan = math.nan
         return Estimate(nan, nan, nan, method, confidence_level, *counts, note=sample.lacking)
     found = metric(curve)
-    low, high = (float(b[0]) for b in interval(spread_of([found]), confidence_level))
+    # As scalars, which NumPy handles several times as fast as arrays of one.
+    low, high = map(float, interval(Spread(*np.array(summary(found))), confidence_level))
     spread = math.sqrt(found.variance), found.effective_positives
     return Estimate(found.value, low, high, method, confidence_level, *counts, *spread)
 

@@ -15,13 +15,14 @@ class Side:
     """The positive or the negative cases of a sample.
 
     `rows` index the caller's arrays, and `unit` numbers each row's patient among the sample's
-    `units` patients.
+    `units` patients. Unless the sample is `clustered`, each has one case.
     """
 
     rows: Ints
     unit: Ints
     weight: Floats | None
     units: int
+    clustered: bool
 
     @cached_property
     def mass(self) -> Floats:
@@ -41,12 +42,13 @@ class Side:
     @cached_property
     def patients(self) -> int:
         """The number of patients with a case on this side."""
-        return int(np.count_nonzero(self.mass))
+        return int(np.count_nonzero(self.mass)) if self.clustered else self.rows.size
 
     @cached_property
     def independent(self) -> float:
         """Kish's effective count, were each patient's cases to agree perfectly."""
-        return self.total**2 / float(np.square(self.mass).sum()) if self.rows.size else 0.0
+        squares = float(np.square(self.mass).sum()) if self.clustered else self.squares
+        return self.total**2 / squares if self.rows.size else 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,19 +68,16 @@ class Sample:
         rows: Ints | None = None,
     ) -> "Sample":
         """Take `rows` (by default all) of a dataset. Without patients, each row is one."""
-        outcome = truth if rows is None else truth[rows]
+        whole, outcome = rows is None, truth if rows is None else truth[rows]
         rows = np.arange(truth.size) if rows is None else rows.astype(np.intp, copy=False)
-        unit: Ints
-        members: Ints
-        if patient is None:
-            members, unit = rows, np.arange(rows.size)
-        else:
-            members, unit = validation.dense_codes(patient[rows])
+        members, units = (rows, None) if patient is None else validation.dense_codes(patient[rows])
 
         def side(chosen: Bools) -> Side:
             places = np.flatnonzero(chosen)
-            own = rows[places]
-            return Side(own, unit[places], None if weight is None else weight[own], members.size)
+            own = places if whole else rows[places]
+            weights = None if weight is None else weight[own]
+            unit = places if units is None else units[places]
+            return Side(own, unit, weights, members.size, members.size < outcome.size)
 
         return cls(side(outcome), side(~outcome), members)
 
@@ -101,7 +100,7 @@ class Sample:
     @property
     def clustered(self) -> bool:
         """Whether any patient has several cases."""
-        return self.members.size < self.size
+        return self.positive.clustered
 
     @property
     def weighted(self) -> bool:
