@@ -24,7 +24,8 @@ def run_one(name: str, inputs: Path, out: Path) -> Results:
         results: Results = import_module(f"overread.demos.{name}").run(Path(scratch))
         made = sorted(path for path in Path(scratch).rglob("*") if path.is_file())
         files = {path.relative_to(scratch).as_posix(): path.read_bytes() for path in made}
-    replace_files(inputs, {name: data for name, data in files.items() if "__pycache__" not in name})
+    files = {name: data for name, data in files.items() if "__pycache__" not in name}
+    replace_files(inputs, files, job="demo")
     results = replace(results, summary=(SIMULATED, *results.summary))
     results.save(out)
     return results

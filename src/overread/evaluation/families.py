@@ -19,13 +19,23 @@ from overread.results.check import Check
 from overread.stats.multiplicity import holm
 from overread.words import plural
 
-FAMILIES = (
-    "Holm's correction was applied within families. Differences between models form one family "
-    "for each dataset, metric and operating point, with those in subgroups apart. All gaps between "
-    "subgroups form one family, and all gaps between datasets another."
-)
 IS_GAP = pl.col("model").is_not_null()
 IS_SUBGROUP_GAP = IS_GAP & pl.col("a").str.contains("=", literal=True)
+
+
+def family_sentences(comparisons: pl.DataFrame) -> Iterator[str]:
+    """Say how those comparisons that were made were corrected."""
+    if comparisons.height:
+        yield "Holm's correction was applied within families."
+    if (pairs := comparisons.filter(~IS_GAP)).height:
+        apart = ", with those in subgroups apart" * (pairs["subgroup"].drop_nulls() != "all").any()
+        yield (
+            "Models were compared in pairs on the cases that both scored, and their differences "
+            f"form one family for each dataset, metric and operating point{apart}."
+        )
+    for between, rows in ("subgroups", IS_SUBGROUP_GAP), ("datasets", IS_GAP & ~IS_SUBGROUP_GAP):
+        if comparisons.filter(rows).height:
+            yield f"All gaps between {between} form one family."
 
 
 def adjusted(comparisons: pl.DataFrame) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """Saying in words who leads, what changes that, and whom the data cannot separate."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import polars as pl
@@ -59,17 +60,16 @@ def leader_notes(
         return
     leader, top = best[0], shared.row(0, named=True)
     area = interval(top["mean_auroc"], top["mean_auroc_low"], top["mean_auroc_high"])
-    over = f"the {plural(top['findings'], 'finding')} that every model scores"
-    over, mean = (top["members"], "") if top["findings"] == 1 else (over, "mean ")
-    lead = (
-        f"{listed(best)} {'leads' if len(best) == 1 else 'tie'} on {over}, with {mean}AUROC {area}."
-    )
+    over, mean = f" on the {plural(top['findings'], 'finding')} that every model scores", "mean "
+    if top["findings"] == 1:
+        over, mean = f" on {top['members']}" * (whole["findings"] > 1).any(), ""
+    lead = f"{listed(best)} {'leads' if len(best) == 1 else 'tie'}{over}, with {mean}AUROC {area}."
     yield f"{lead} {_separation(leader, scope, comparisons, alpha)}".strip()
-    by_metric = [
-        f"{listed(others)} by {name}"
-        for column, name in _OTHER_METRICS.items()
-        if (others := _best(shared, column)) and leader not in others
-    ]
+    metrics_led: dict[str, list[str]] = defaultdict(list)
+    for column, name in _OTHER_METRICS.items():
+        if (others := _best(shared, column)) and leader not in others:
+            metrics_led[listed(others)].append(name if mean else name.removeprefix("mean "))
+    by_metric = [f"{others} by {listed(names)}" for others, names in metrics_led.items()]
     boards = leaderboard.filter(view="shared")
     changes = {
         "the metric": by_metric,

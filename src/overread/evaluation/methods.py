@@ -6,7 +6,7 @@ import polars as pl
 
 from overread.evaluation.dataset import Dataset
 from overread.evaluation.drops import MODEL_RESAMPLES
-from overread.evaluation.families import FAMILIES
+from overread.evaluation.families import family_sentences
 from overread.evaluation.settings import Settings
 from overread.reporting.formats import operating_point_name
 from overread.words import listed, plural
@@ -93,13 +93,12 @@ def _extras(frames: Mapping[str, pl.DataFrame], settings: Settings) -> Iterator[
     if "uncertain" in frames:
         policies = listed(dict.fromkeys(settings.uncertain.values()))
         yield f"The policy for uncertain labels was: {policies}."
-    if frames["comparisons"].height:
-        yield f"Models are compared in pairs on the cases that both scored. {FAMILIES}"
-    if frames["leaderboard"].height:
-        yield (
-            "Means were taken over datasets within a finding and then over findings; ranks use "
-            "only the findings and cases that all models share."
-        )
+    yield from family_sentences(frames["comparisons"])
+    board = frames["leaderboard"]
+    if board["dataset"].n_unique() > 1:
+        yield "Means were taken over datasets within a finding and then over findings."
+    if board["model"].n_unique() > 1:
+        yield "Ranks use only the findings and cases that all models share."
     if "drops" in frames:
         yield (
             "Changes in the mean over models were tested by resampling patients, which asks "

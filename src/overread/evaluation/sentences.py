@@ -8,6 +8,7 @@ import polars as pl
 from overread.evaluation.settings import Settings
 from overread.reporting.formats import interval, operating_point_name, percent, rate
 from overread.stats.ranking import DECISIONS_ONLY
+from overread.tables.names import USUAL, key
 
 Row = dict[str, Any]
 
@@ -81,13 +82,15 @@ def in_full(whole: pl.DataFrame, settings: Settings) -> Iterator[str]:
     """Describe each model and finding of these rows: its areas, then its operating points."""
     keys = "model", "finding", "dataset"
     several = whole["dataset"].n_unique() > 1
-    for names, own in whole.group_by(keys, maintain_order=True):
+    for (model, finding, dataset), own in whole.group_by(keys, maintain_order=True):
         points = own.filter(pl.col("operating_point").is_not_null())
         sentences = [_areas(own)]
         for _, rows in points.group_by("operating_point", maintain_order=True):
             sentences += _at_point(rows, settings)
         if sentences := list(filter(None, sentences)):
-            yield f"{', '.join(names[: 2 + several])}: {sentences[0]}"
+            # A finding that is named only by a column such as `label` needs no mention.
+            said = [model, *[finding] * (key(finding) not in USUAL["label"]), *[dataset] * several]
+            yield f"{', '.join(said)}: {sentences[0]}"
             yield from sentences[1:]
 
 

@@ -16,7 +16,9 @@ def _covers(dataset: Dataset, people: pl.DataFrame) -> Iterator[str]:
 
     Having no value is no trait by which to know a person, so that group alone needs no cover.
     """
-    shown = dict(people.filter(withheld=False).select("subgroup", "patients").rows())
+    shown = dict(
+        people.filter(withheld=False).select("subgroup", pl.coalesce("patients", "n")).rows()
+    )
     for grouping in dataset.cohort.groups.values():
         present = [label for label in grouping.labels if label in dataset.subgroups]
         hidden = [label for label in present if label not in shown]

@@ -103,6 +103,6 @@ def characteristics(dataset: Dataset) -> Iterator[Block]:
             "dataset": dataset.name,
             "subgroup": subgroup,
             "n": None if withheld else sample.size,
-            "patients": None if withheld else sample.members.size,
+            "patients": None if withheld or dataset.cohort.patient is None else sample.members.size,
             "withheld": withheld,
         }
