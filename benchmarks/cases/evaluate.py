@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,13 @@ COVERAGE = (37, 37, 37, 37, 24, 17, 17, 16)
 SHARED = 11
 # Real datasets label fewer findings. These are at least as many as the published benchmark's.
 LABELLED = (37, 28, 18, 14, 14, 13, 13, 11, 11)
+RAPIDSTATS_SCRIPT = """
+import sys, polars, rapidstats
+frame = polars.read_csv(sys.argv[1])
+for part in (frame, *frame.partition_by("site")):
+    resampler = rapidstats.Bootstrap(iterations=2000, method="percentile", seed=0)
+    resampler.roc_auc(part["label"], part["score"])
+"""
 
 
 def big_study(folder, images, counts=(37,) * 9):
@@ -64,7 +72,7 @@ def _nih(scratch, data):
     )
 
 
-def _subgroups(rows, groups):
+def _subgroups(rows, groups, scratch):
     truth, score, rng = simulated(rows, 0.2)
     group = rng.integers(0, groups, rows)
     frame = pl.DataFrame({"label": truth, "score": score, "site": group})
@@ -85,6 +93,11 @@ def _subgroups(rows, groups):
 
     yield Case("evaluate, library", work, ours, "rapidstats, AUROC only", by_rapidstats, 10)
     if groups < 10:
+        frame.write_csv(file := scratch / "cases.csv")
+        line = command("evaluate", file, "--by", "site", "--out", scratch / "subgroups")
+        script = [sys.executable, "-c", RAPIDSTATS_SCRIPT, file]
+        peer = "rapidstats as a script, AUROC only", partial(subprocess.run, script, check=True)
+        yield Case("evaluate, command", f"{work} and report", line, *peer)
         yield Case("evaluate, library", work, ours, "fairlearn, AUROC only", by_fairlearn, 2001 / 5)
 
 
@@ -110,11 +123,13 @@ def cases(size: str, scratch: Path, data: Path) -> Iterator[Case]:
         yield Case("--help", "", command("--help"))
         figures = "--sensitivity", 0.95, "--specificity", 0.9, "--prevalence", 0.1
         yield Case("ppv, command", "", command("ppv", *figures))
+        rates = {"sensitivity": 0.95, "specificity": 0.9, "prevalence": 0.1}
+        yield Case("ppv, library", "", lambda: overread.ppv(**rates))
         yield Case("demo", "all three", command("demo", "--out", scratch / "demo"), warm_up=False)
     if size == "usual" and data.is_dir():
         yield from _nih(scratch, data)
-    yield from _subgroups(ROWS[size], 4)
-    yield from _subgroups(ROWS[size], 50)
+    yield from _subgroups(ROWS[size], 4, scratch)
+    yield from _subgroups(ROWS[size], 50, scratch)
     yield _classes(ROWS[size], 50)
     images = STUDY_IMAGES[size]
     line = command("evaluate", big_study(scratch / "study", images), "--out", scratch / "out")

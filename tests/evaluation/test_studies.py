@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from scipy.stats import ttest_1samp
 from sklearn.metrics import roc_auc_score
 
 import overread
@@ -61,6 +62,19 @@ def test_training_overlap_and_the_planted_drop_are_flagged(results):
     drops = results.tables["drops"].filter(dataset="all", a="age=<18", b="age=65+")
     assert drops["resampling"].to_list() == ["patients", "models"]
     assert (drops["high"] < -0.05).all()
+
+
+def test_a_drop_over_three_models_is_no_surer_than_students_t(folder, results):
+    def mean(model, hospital):
+        table = joined(folder, hospital, model)
+        findings = demo.FINDINGS[: demo.MODELS[model]]
+        return np.mean([roc_auc_score(table[f], table[f"{f} score"]) for f in findings])
+
+    test = ttest_1samp([mean(model, "county") - mean(model, "coastal") for model in demo.MODELS], 0)
+    names = {"a": "simulated-county", "b": "simulated-coastal", "resampling": "models"}
+    row = results.tables["drops"].filter(**names).row(0, named=True)
+    assert (row["low"], row["high"]) == pytest.approx(test.confidence_interval())
+    assert row["p"] >= test.pvalue - 1e-9
 
 
 def test_row_order_and_threads_change_nothing(folder, results, tmp_path, monkeypatch):

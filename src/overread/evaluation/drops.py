@@ -6,13 +6,14 @@ from itertools import combinations
 
 import numpy as np
 
+from overread.arrays import Floats
 from overread.evaluation.contests import Contest
 from overread.evaluation.dataset import WHOLE, Dataset
 from overread.evaluation.leaderboard import finding_weights
 from overread.evaluation.rows import Block, contrast_block
 from overread.evaluation.settings import POOLED, Settings
 from overread.stats.differences import Contrasts
-from overread.stats.intervals import normal_quantile, percentile_interval
+from overread.stats.intervals import hull, normal_quantile, percentile_interval
 from overread.stats.means import Drawn, weighted_mean
 from overread.words import plural
 
@@ -50,12 +51,19 @@ def _by_patients(a: Drawn, b: Drawn, level: float) -> Contrasts:
     return Contrasts(a.value - b.value, np.array([se]), np.array([np.inf]))
 
 
-def _by_models(differences: Sequence[float], settings: Settings) -> tuple[float, float, float]:
-    size = MODEL_RESAMPLES, len(differences)
-    means = np.random.default_rng(settings.seed).choice(differences, size).mean(axis=1)
-    low, high = percentile_interval(means, settings.confidence_level)
+def _by_models(differences: Floats, settings: Settings) -> tuple[float, float, float]:
+    """Resample the models. Percentiles of a few values are too sure, so Student's t widens them."""
+    count, level = differences.size, settings.confidence_level
+    drawn = np.random.default_rng(settings.seed).choice(differences, (MODEL_RESAMPLES, count))
+    means = drawn.mean(axis=1)
+    bounds = percentile_interval(means, level)
     beyond = min(np.count_nonzero(means <= 0), np.count_nonzero(means >= 0))
-    return float(low), float(high), min(1.0, 2 * (int(beyond) + 1) / (MODEL_RESAMPLES + 1))
+    p = min(1.0, 2 * (int(beyond) + 1) / (MODEL_RESAMPLES + 1))
+    if settings.interval != "percentile":
+        student = differences.mean(), differences.std(ddof=1) / count**0.5, count - 1
+        low, high, own_p = Contrasts(*np.array(student)).test(level)
+        bounds, p = hull(bounds, (low, high)), max(p, float(own_p))
+    return float(bounds[0]), float(bounds[1]), p
 
 
 def _drop(paired: Paired, settings: Settings, **where: str) -> Iterator[tuple[str, Block]]:
@@ -76,7 +84,7 @@ def _drop(paired: Paired, settings: Settings, **where: str) -> Iterator[tuple[st
             yield "comparisons", contrast_block(contrast, level, model=model, **labels)
     tests = {"patients": tuple(float(block[name][0]) for name in ("low", "high", "p"))}
     if len(means) > 1:
-        differences = [float(one.value[0] - other.value[0]) for one, other in means.values()]
+        differences = np.array([one.value[0] - other.value[0] for one, other in means.values()])
         tests["models"] = _by_models(differences, settings)
     for resampling, (low, high, p) in tests.items():
         mean_a, mean_b = float(a.value[0]), float(b.value[0])

@@ -100,11 +100,12 @@ def _extras(frames: Mapping[str, pl.DataFrame], settings: Settings) -> Iterator[
     if board["model"].n_unique() > 1:
         yield "Ranks use only the findings and cases that all models share."
     if "drops" in frames:
+        widened = ", widened to Student's t interval" * (settings.interval != "percentile")
         yield (
             "Changes in the mean over models were tested by resampling patients, which asks "
             "whether these models would show the change in new patients, and by "
-            f"{MODEL_RESAMPLES:,} resamples of the models, which asks whether other such models "
-            "would show it in these patients."
+            f"{MODEL_RESAMPLES:,} resamples of the models{widened}, which asks whether other such "
+            "models would show it in these patients."
         )
     if "adjustments" in frames:
         yield (
