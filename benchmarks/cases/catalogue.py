@@ -41,7 +41,10 @@ def _cases(size: str, scratch: Path, data: Path) -> Iterator[Case]:
     import open_clip
     import torch
 
-    yield Case("catalogue (command)", "eight cards", command("catalogue"))
+    # The catalogue has one size.
+    if size == "small":
+        yield Case("catalogue()", "eight cards", overread.catalogue)
+        yield Case("overread catalogue", "eight cards", command("catalogue"))
 
     sources = sorted((data / "cxr-adult" / "full-size").iterdir())
     count = PROCESS_IMAGES[size]
@@ -50,7 +53,7 @@ def _cases(size: str, scratch: Path, data: Path) -> Iterator[Case]:
     card = scratch / "process.yaml"
     card.write_text("backend: process\noptions: {file: trivial.py, function: score}\n")
     yield Case(
-        "predict, separate process",
+        "predict(), separate process",
         f"trivial model, {count:,} images of 1,024 px",
         lambda: overread.predict(card, scratch / "for-process", cache=False),
     )
@@ -69,7 +72,7 @@ def _cases(size: str, scratch: Path, data: Path) -> Iterator[Case]:
     ours({"file": [str(paths[0])]})  # The network is converted once, on its first use.
     work = f"one CheXzero network, 13 findings, {count:,} images of 1,024 px"
     yield Case(
-        "predict, zero-shot",
+        "predict(), zero-shot",
         work,
         ours,
         "open_clip loop",

@@ -5,7 +5,9 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import imagecodecs
 import numpy as np
@@ -18,9 +20,10 @@ from overread.threads import thread_map
 
 NETWORK_IMAGES = {"small": 10, "usual": 100, "large": 1000}
 TRIVIAL_IMAGES = {"small": 100, "usual": 1000, "large": 10000}
+DICOM_ROUNDS = {"small": 1, "usual": 10, "large": 100}
 TRIVIAL = "def score(images):\n    return {'centre': [i[512, 512] for i in images]}\n"
 # Peers take time in proportion to the images, so more than these only make the benchmark longer.
-MOST_DECODED, MOST_LOOPED = 1000, 100
+MOST_DECODED, MOST_LOOPED, MOST_DICOM = 1000, 100, 70
 
 
 def copies(sources: list[Path], folder: Path, count: int) -> list[Path]:
@@ -83,15 +86,11 @@ def uncached(work: Callable[[], object], cache: Path, *, networks: bool = False)
 
 
 def cases(size: str, scratch: Path, data: Path) -> Iterator[Case]:
-    before, cache = os.environ.get("OVERREAD_CACHE", ""), scratch / "cache"
-    os.environ["OVERREAD_CACHE"] = str(cache)
-    sources = sorted((data / "cxr-adult/full-size").iterdir())
-    try:
+    sources, cache = sorted((data / "cxr-adult/full-size").iterdir()), scratch / "cache"
+    with patch.dict(os.environ, OVERREAD_CACHE=str(cache)):
         yield from _trivial(sources, TRIVIAL_IMAGES[size], scratch, cache)
-        yield from _dicom(data / "dicom/files", NETWORK_IMAGES[size] // 10)
+        yield from _dicom(data / "dicom/files", DICOM_ROUNDS[size])
         yield from _densenet(sources, NETWORK_IMAGES[size], scratch, cache)
-    finally:
-        os.environ["OVERREAD_CACHE"] = before
 
 
 def _trivial(sources: list[Path], count: int, scratch: Path, cache: Path) -> Iterator[Case]:
@@ -107,7 +106,7 @@ def _trivial(sources: list[Path], count: int, scratch: Path, cache: Path) -> Ite
     def library() -> object:
         return overread.predict(model, folder)
 
-    peer = ("bare decoding, libpng on all cores", bare, count / len(some), count < MOST_DECODED)
+    peer = ("bare decoding, libpng on all cores", bare, count / len(some), count <= MOST_DECODED)
     line = command("predict", model, folder, "--out", scratch / "out.csv")
     if count <= MOST_DECODED:
         yield Case("predict(), trivial model", work, uncached(library, cache), *peer)
@@ -115,14 +114,16 @@ def _trivial(sources: list[Path], count: int, scratch: Path, cache: Path) -> Ite
     yield Case("overread predict, trivial model, all cached", work, line, *peer)
     show = command("preview", "densenet", folder, "--out", scratch / "preview")
     yield Case("overread preview", f"4 of {work}", show)
+    yield Case("preview()", f"4 of {work}", partial(overread.preview, "densenet", folder))
 
 
 def _dicom(folder: Path, rounds: int) -> Iterator[Case]:
     names = ("1.2.*", "CT_small*", "MR2_J2KI*", "RG3_J2KI*", "examples_overlay*", "?lut_*")
     paths = [path for name in names for path in folder.glob(name)] * rounds
+    some = paths[:MOST_DICOM]
 
     def peer() -> None:
-        for path in paths:
+        for path in some:
             file = pydicom.dcmread(path)
             shown = apply_voi_lut(apply_modality_lut(file.pixel_array, file), file)
             (shown / shown.max()).astype(np.float32)
@@ -131,7 +132,8 @@ def _dicom(folder: Path, rounds: int) -> Iterator[Case]:
         for path in paths:
             overread.read_image(path)
 
-    yield Case("read_image()", f"{len(paths):,} DICOM files", ours, "pydicom and its LUTs", peer)
+    work, scale = f"{len(paths):,} DICOM files", len(paths) / len(some)
+    yield Case("read_image()", work, ours, "pydicom and its LUTs", peer, scale)
 
 
 def _densenet(sources: list[Path], count: int, scratch: Path, cache: Path) -> Iterator[Case]:
@@ -141,7 +143,7 @@ def _densenet(sources: list[Path], count: int, scratch: Path, cache: Path) -> It
     found = overread.predict(card, sources[0].parent).drop("file").to_numpy()
     if (gap := np.abs(found - readme_loop(sources, scratch)).max()) > 1e-4:
         raise RuntimeError(f"The scores differ from torchxrayvision's by {gap}.")
-    some, name = paths[:MOST_LOOPED], "torchxrayvision's README loop"
+    some, name = paths[: MOST_LOOPED // 2], "torchxrayvision's README loop"
     yield Case(
         "predict(), DenseNet-121",
         work,

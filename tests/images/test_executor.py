@@ -1,6 +1,7 @@
 """One decode for all jobs, the cache, and batches."""
 
 import shutil
+import threading
 import time
 
 import numpy as np
@@ -93,6 +94,13 @@ def test_work_stays_a_bounded_way_ahead_of_its_reader(paths, decodes, monkeypatc
     time.sleep(0.3)
     outcomes.close()
     assert len(decodes) <= 64
+
+
+def test_even_two_images_are_shared_between_cores(paths, monkeypatch):
+    monkeypatch.setenv("OVERREAD_THREADS", "2")
+    both = threading.Barrier(2, timeout=10)
+    meeting = Measure(None, lambda image: np.array(both.wait()))
+    assert sorted(run(paths[:2], meeting).columns[0].values) == [0, 1]
 
 
 def test_a_full_cache_drops_its_older_half(paths, monkeypatch):

@@ -18,6 +18,7 @@ from overread.images.workers import DaskWorkers, LocalWorkers, Workers
 
 _CHUNK = 8
 _LONG_RUN = 4096
+_FEWEST_CHUNKS = 16
 _MAX_THREADS = 1024
 _RECOUNT_SECONDS = 5.0
 
@@ -70,5 +71,8 @@ def _chunk_size(jobs: Sequence[Job], count: int) -> int:
     """Depend on the work alone, so that batches are the same on any number of workers."""
     # A long run can afford larger chunks, which spare a cluster's scheduler.
     least = max([_CHUNK * (4 if count > _LONG_RUN else 1), *(job.batch_size for job in jobs)])
+    if all(job.concurrent for job in jobs):
+        # A short one is cut finer, so that every core has a share.
+        least = min(least, 1 + count // _FEWEST_CHUNKS)
     whole = math.lcm(*(job.batch_size for job in jobs if job.fixed_batch))
     return whole * math.ceil(least / whole)

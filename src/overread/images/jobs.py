@@ -33,6 +33,8 @@ class Job(ABC):
         The most inputs that `finish` gets at once.
     fixed_batch
         A result depends on its batch, so batches are always the same runs of files.
+    concurrent
+        Several threads can be in `finish` at once, so smaller batches can keep more cores busy.
     opaque
         The key cannot cover everything that results depend on, so cached ones are spot-checked.
     """
@@ -40,6 +42,7 @@ class Job(ABC):
     key: str | None = None
     batch_size: int = 1
     fixed_batch: bool = False
+    concurrent: bool = True
     opaque: bool = False
 
     @abstractmethod

@@ -60,6 +60,7 @@ class Model(Job):
         self.name = card.name or "model"
         self.findings = tuple(findings) or card.findings
         self.batch_size, self.fixed_batch = card.batch_size, card.fixed_batch
+        self.concurrent = all(network.runner.backend.concurrent for network in networks)
         self.opaque = any(network.runner.backend.opaque for network in networks)
         self._change: Callable[[Pixels], Pixels] | None = None
 

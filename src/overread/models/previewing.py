@@ -25,15 +25,16 @@ from overread.tables.reading import Source
 
 MAX_COUNT = 100
 _THUMBNAIL = 320
+_Row = dict[str, str | float]
 
 
 @dataclass(frozen=True)
 class _Stage:
-    """The image after one step; `pixels` is kept only if a network receives it."""
+    """The image after one step, and whether a network receives it."""
 
-    row: dict[str, str | float]
-    picture: bytes
-    pixels: Array | None
+    step: str
+    pixels: Array
+    last: bool
 
 
 def preview(
@@ -63,17 +64,22 @@ def preview(
     if not 1 <= count <= MAX_COUNT:
         raise InputError(f"--count must be from 1 to {MAX_COUNT}, not {count}.")
     card, frame, listing = find_card(os.fspath(model))[0], parse_frame(frame), list_images(images)
-    stages: dict[str, list[_Stage]] = {}
-    errors = []
+    rows, errors, pictures, received = [], [], {}, {}
     for at in np.unique(np.linspace(0, len(listing.files) - 1, count).astype(int)):
+        file = listing.files[at]
         try:
-            image = decode_bytes(read_bytes(listing.paths[at]), frame)
-            stages[listing.files[at]] = list(_stages(card, image))
+            stages = list(_stages(card, decode_bytes(read_bytes(listing.paths[at]), frame)))
         except ImageError as error:
-            errors.append({"file": listing.files[at], "error": str(error)})
+            errors.append({"file": file, "error": str(error)})
+            continue
+        rows += [{"file": file, **_row(stage)} for stage in stages]
+        if out is not None:
+            pictures[file] = [(_picture(each.pixels), _row(each)) for each in stages]
+            inputs = [stage.pixels for stage in stages if stage.last]
+            for number, pixels in enumerate(inputs, 1):
+                received[file + (f"#{number}" if len(inputs) > 1 else "")] = pixels
     if out is not None:
-        _save(Path(out) / "private", card, stages)
-    rows = [{"file": file, **stage.row} for file, each in stages.items() for stage in each]
+        _save(Path(out) / "private", card, pictures, received)
     schema = dict.fromkeys(("file", "step", "shape"), pl.String())
     numbers = dict.fromkeys(("minimum", "mean", "maximum"), pl.Float64())
     return pl.DataFrame([*rows, *errors], schema={**schema, **numbers, "error": pl.String()})
@@ -100,15 +106,21 @@ def _branch(name: str, steps: Sequence[StepEntry], pixels: Array) -> Iterator[_S
 
 
 def _stage(step: str, pixels: Array, *, last: bool) -> _Stage:
-    pixels = as_float(pixels)
-    low, high = float(pixels.min()), float(pixels.max())
-    row: dict[str, str | float] = {
-        "step": step,
-        "shape": " x ".join(map(str, pixels.shape)),
-        "minimum": low,
-        "mean": float(pixels.mean(dtype=np.float64)),
-        "maximum": high,
+    return _Stage(step, as_float(pixels), last)
+
+
+def _row(stage: _Stage) -> _Row:
+    return {
+        "step": stage.step,
+        "shape": " x ".join(map(str, stage.pixels.shape)),
+        "minimum": float(stage.pixels.min()),
+        "mean": float(stage.pixels.mean(dtype=np.float64)),
+        "maximum": float(stage.pixels.max()),
     }
+
+
+def _picture(pixels: Array) -> bytes:
+    low, high = float(pixels.min()), float(pixels.max())
     # Values in 0..1 are drawn as they are, so that a flat or dark input looks flat or dark.
     if low < -0.1 or high > 1.1:
         shades = (pixels - low) / ((high - low) or 1)
@@ -116,25 +128,27 @@ def _stage(step: str, pixels: Array, *, last: bool) -> _Stage:
         shades = np.clip(pixels, 0, 1)
     picture, file = PIL.Image.fromarray(np.rint(255 * shades).astype(np.uint8)), io.BytesIO()
     picture.thumbnail((_THUMBNAIL, _THUMBNAIL))
-    picture.save(file, "PNG")
-    return _Stage(row, file.getvalue(), pixels if last else None)
+    picture.save(file, "PNG", compress_level=1)
+    return file.getvalue()
 
 
-def _save(folder: Path, card: Card, stages: dict[str, list[_Stage]]) -> None:
+def _save(
+    folder: Path,
+    card: Card,
+    pictures: dict[str, list[tuple[bytes, _Row]]],
+    received: dict[str, Array],
+) -> None:
     from overread.reporting.blocks import Picture, Section
     from overread.reporting.page import render
 
-    sections, arrays = [], {}
-    for file, each in stages.items():
-        caption = "{step}: {shape}, from {minimum:.4g} to {maximum:.4g}"
-        pictures = (Picture(stage.picture, caption.format(**stage.row)) for stage in each)
-        sections.append(Section(file, tuple(pictures)))
-        received = [stage.pixels for stage in each if stage.pixels is not None]
-        for number, pixels in enumerate(received, 1):
-            arrays[file + (f"#{number}" if len(received) > 1 else "")] = pixels
+    caption = "{step}: {shape}, from {minimum:.4g} to {maximum:.4g}"
+    sections = [
+        Section(file, tuple(Picture(png, caption.format(**row)) for png, row in each))
+        for file, each in pictures.items()
+    ]
     subtitle = "Values outside 0 to 1 are drawn from black to white over their own range."
     page = render(f"What {card.name} receives", sections, subtitle=subtitle)
     with replacing(folder / "preview.html") as scratch:
         scratch.write_text(page, encoding="utf-8")
     with replacing(folder / "inputs.npz") as scratch:
-        np.savez(scratch, allow_pickle=False, **arrays)
+        np.savez(scratch, allow_pickle=False, **received)
