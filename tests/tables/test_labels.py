@@ -1,8 +1,11 @@
 """Cells that could be taken for a label, a subgroup or a patient that they are not."""
 
+import numpy as np
+import polars as pl
 import pytest
 
 from overread import InputError
+from overread.tables.cells import factorized
 from overread.tables.cohort import UNCERTAIN, UNKNOWN
 from overread.tables.joining import read_cohort
 
@@ -93,3 +96,17 @@ def test_one_hot_labels_are_findings_and_a_note_says_so():
     assert one_hot.classes is None
     assert any("exclusive classes" in note for note in one_hot.notes)
     assert not any("exclusive classes" in note for note in overlapping.notes)
+
+
+def test_an_age_in_other_digits_is_refused_by_row():
+    with pytest.raises(InputError, match=r"row 2: column 'age' .* not an age"):
+        read_cohort(cases(age=["34", "\uff13\uff14"]), by="age:18")
+
+
+@pytest.mark.parametrize("kinds", [1, 2, 11, 12, 13, 40])
+def test_cells_keep_their_text_however_late_a_value_appears(kinds):
+    pool = [None, " a ", "NA", "", *map(str, range(36))][:kinds]
+    written = [pool[0]] * 60 + [pool[i] for i in np.random.default_rng(0).integers(0, kinds, 400)]
+    texts, codes = factorized(pl.Series(written, dtype=pl.String))
+    expected = [{" a ": "a", "NA": None, "": None}.get(cell, cell) for cell in written]
+    assert [texts[code] for code in codes] == expected

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from overread.errors import InputError
-from overread.tables.grid import MAX_COLUMNS, Grid, too_many_cells
+from overread.tables.grid import MAX_COLUMNS, Grid, no_table, too_many_cells
 from overread.tables.headers import HEAD_ROWS, extent, filled, find_header, numeric_cells
 
 _SEPARATORS = "\t;,|"
@@ -57,7 +57,7 @@ def _choose_dialect(lines: list[str], name: str) -> _Dialect:
     fitting = [d for d in tried if d and len(d.header) > 1]
     dialect = max(fitting, key=lambda d: d.fit) if fitting else _dialect(lines, _NO_SEPARATOR)
     if dialect is None:
-        raise InputError(f"{name} holds no table. It needs a header and a row for each case.")
+        raise no_table(name)
     if dialect.width > MAX_COLUMNS:
         raise InputError(f"{name} has more than the limit of {MAX_COLUMNS:,} columns.")
     return dialect

@@ -124,8 +124,7 @@ def wide_truth(sheet: Sheet, options: Reading) -> tuple[Sheet, list[str], str | 
         return sheet, [], None
     labels = table.truth(label, positive=options.positive).astype(np.float64)
     labels[labels == UNKNOWN] = np.nan
-    policy = None if options.repeats in ("mean", "max") else options.repeats
-    return *widened(sheet, finding, labels, [label], policy), label
+    return *widened(sheet, finding, labels, [label], options.label_repeats), label
 
 
 def _listed_findings(sheet: Sheet) -> tuple[Sheet, list[str], str | None]:

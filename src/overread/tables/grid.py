@@ -28,6 +28,11 @@ class Grid:
     notes: list[str] = field(default_factory=list)
 
 
+def no_table(name: str) -> InputError:
+    """Make the error for a file with nothing under a header."""
+    return InputError(f"{name} holds no table. It needs a header and a row for each case.")
+
+
 def too_many_cells(name: str, row: int) -> InputError:
     """Make the error for a row that is longer than the header."""
     return InputError(
@@ -117,7 +122,7 @@ def tidy(grid: Grid, name: str) -> tuple[Grid, frozenset[str]]:
         )
     frame, repeated = _named_columns(grid, name)
     if not frame.width:
-        raise InputError(f"{name} holds no table. It needs a header and a row for each case.")
+        raise no_table(name)
     rows, notes = grid.rows, list(grid.notes)
     dropped = [*_blank_rows(frame), *_repeated_headers(frame)]
     if dropped:

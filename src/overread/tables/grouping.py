@@ -179,7 +179,7 @@ def ages(table: Table, column: str) -> Floats:
         return plain.to_numpy(writable=True)
     text = table.text(column)
     parts = text.str.extract_groups(_AGE).struct.unnest()
-    number = parts["1"].str.replace(",", ".", literal=True).cast(pl.Float64)
+    number = parts["1"].str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     unit = parts["2"].str.to_lowercase().replace_strict(_YEARS, default=1.0)
     years = (number / unit).fill_null(text.cast(pl.Float64, strict=False))
     wrong = years.is_null() & ~cells.is_empty(text)

@@ -85,8 +85,7 @@ def settled_labels(
         stated = [table.find(n) for n in (options.patient, options.weight) if isinstance(n, str)]
         same = [column for column in (*stated, table.usual("patient")) if column]
         floats = {name: np.where(v == UNKNOWN, np.nan, v) for name, v in values.items()}
-        policy = None if options.repeats in ("mean", "max") else options.repeats
-        sheet, floats = settle(sheet, floats, policy, same=same)
+        sheet, floats = settle(sheet, floats, options.label_repeats, same=same)
         values = {
             n: np.nan_to_num(v, nan=UNKNOWN).astype(values[n].dtype) for n, v in floats.items()
         }

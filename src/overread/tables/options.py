@@ -153,6 +153,11 @@ class Reading:
             raise InputError("Give one --scale for all models, or one each as NAME=SCALE.")
         return replace(self, score=own(self.score), scale=scales)
 
+    @property
+    def label_repeats(self) -> Repeats | None:
+        """The policy for labels that disagree, which have no mean or maximum."""
+        return None if self.repeats in ("mean", "max") else self.repeats
+
     def _set(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from overread.errors import InputError
-from overread.tables.grid import Grid
+from overread.tables.grid import Grid, no_table
 from overread.tables.headers import HEAD_ROWS, filled, find_header, usual_names
 from overread.tables.names import key
 from overread.words import quoted
@@ -27,7 +27,7 @@ def read_workbook(content: bytes, name: str, sheet: str | None) -> Grid:
             "kind of archive. Save it again as .xlsx or CSV."
         ) from None
     if not grids:
-        raise InputError(f"{name} holds no table. It needs a header and a row for each case.")
+        raise no_table(name)
     tables = {s: g for s, g in grids.items() if g.cells.height and len(filled(g.header)) > 1}
     likely = {s: g for s, g in tables.items() if usual_names(g.header)} or tables or grids
     first = next(iter(likely))
