@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from scipy.special import ndtr
+from scipy.stats import ttest_1samp
 
 from overread.stats.curve import Curve
-from overread.stats.multireader import Average, auroc_figure, matched_figure, rate_figure
+from overread.stats.multireader import Average, Figure, auroc_figure, matched_figure, rate_figure
 from overread.stats.sample import Sample
 
 
@@ -77,6 +78,20 @@ def test_a_few_flawless_cases_prove_nothing():
     assert Average.of([perfect] * 3).estimate().low < 0.75
 
 
+def test_skewed_shares_make_fewer_false_claims_than_under_a_plain_t_test():
+    sample, equal = Sample.of(np.arange(4) > 1), ndtr(1.2 / (1 + 0.4**2) ** 0.5)
+    studies = ndtr(np.random.default_rng(0).normal(1.2, 0.4, (1000, 4)))
+
+    def share(value):
+        return Figure(sample, value, np.zeros(4), 10**6, 1e-6)
+
+    averages = (Average.of([share(one) - share(equal) for one in study]) for study in studies)
+    ours = np.array([average.p_above(0) for average in averages])
+    plain = ttest_1samp(studies, equal, axis=1, alternative="greater").pvalue
+    assert (ours >= np.minimum(plain, 0.5) - 1e-6).all()
+    assert (ours < 0.025).mean() < 0.7 * (plain < 0.025).mean()
+
+
 @dataclass
 class Design:
     """Binormal readers who share case difficulty, and a model worse by exactly the margin."""
@@ -89,6 +104,7 @@ class Design:
     gaps: float = 0.0
     copies: int = 1
     split: bool = False
+    call_from: float = 0.8
 
     def studies(self, shortfall, count):
         rng = np.random.default_rng(0)
@@ -108,7 +124,9 @@ class Design:
                 read = rng.random(len(truth)) >= self.gaps
                 read &= (patient % 2 == reader % 2) | (not self.split)
                 sample = Sample.of(truth, patient, rows=np.flatnonzero(read))
-                reads.append((sample, skill * truth + case + noise(), 0.8 + 0.2 * rng.normal()))
+                reads.append(
+                    (sample, skill * truth + case + noise(), rng.normal(self.call_from, 0.2))
+                )
             yield model, reads
 
 
@@ -116,9 +134,11 @@ DESIGNS = {
     "2 readers": Design(2, 50, 100),
     "4 readers, gaps": Design(4, 60, 240, gaps=0.2),
     "4 unlike readers": Design(4, 150, 150, spread=0.4),
+    "3 unlike, specific readers": Design(3, 300, 600, separation=2.3, spread=0.4, call_from=1.4),
     "4 readers, 20 positives": Design(4, 20, 100, separation=2.3),
     "6 readers, split": Design(6, 80, 160, split=True),
     "6 readers, 3 images a patient": Design(6, 40, 80, copies=3),
+    "8 unlike readers": Design(8, 300, 300, spread=0.5),
     "14 readers": Design(14, 60, 660),
 }
 
@@ -128,7 +148,7 @@ def false_claims(design, count):
     shortfall, rng = 0.25, np.random.default_rng(1)
     area = ndtr((design.separation - shortfall) / 2**0.5)
     area -= ndtr(design.separation / (2 + design.spread**2) ** 0.5)
-    cut = 0.8 + 0.2 * rng.normal(size=10**6)
+    cut = rng.normal(design.call_from, 0.2, 10**6)
     matched = (ndtr(cut - shortfall - design.spread * rng.normal(size=10**6)) - ndtr(cut)).mean()
     claims = []
     for model, reads in design.studies(shortfall, count):
@@ -153,5 +173,4 @@ def test_the_error_rate_is_held(name):
     by_auroc, by_specificity = false_claims(DESIGNS[name], 4000)
     print(f"{name}: AUROC {by_auroc:.1%}, matched specificity {by_specificity:.1%}")
     assert by_auroc < 0.03
-    # Readers' specificities are skewed, which costs any t test a little with few readers.
-    assert by_specificity < 0.04
+    assert by_specificity < 0.0325  # Three simulation errors above 2.5%.

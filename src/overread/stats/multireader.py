@@ -7,11 +7,11 @@ Rockette for a single modality, with covariances from each patient's influence.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import expit, logit, stdtr, stdtrit
 
 from overread.arrays import Bools, Floats, Ints
 from overread.results.estimate import Difference, Estimate
@@ -39,6 +39,8 @@ class Figure:
         About how far one more patient could move it. No standard error is taken as smaller.
     optimism
         How much a threshold chosen on these cases flatters it. Lower limits allow for that.
+    sides
+        The two shares that it is the difference of, if it is one.
     """
 
     sample: Sample
@@ -47,6 +49,7 @@ class Figure:
     patients: int
     step: float
     optimism: float = 0.0
+    sides: tuple[float, float] | None = None
 
     def __sub__(self, other: "Figure") -> "Figure":
         return Figure(
@@ -56,6 +59,7 @@ class Figure:
             min(self.patients, other.patients),
             max(self.step, other.step),
             self.optimism - other.optimism,
+            (self.value, other.value),
         )
 
     def interval(self, confidence_level: float = 0.95) -> tuple[float, float]:
@@ -81,8 +85,8 @@ def _unbiased(influence: Floats, side: Side) -> Floats:
 def auroc_figure(curve: Curve) -> Figure:
     """Give the AUROC of a curve that has both outcomes."""
     sample, found = curve.sample, auroc_influence(curve)
-    influence = _unbiased(found.positive, sample.positive)
-    influence += _unbiased(found.negative, sample.negative)
+    influence = _unbiased(found.sides[0], sample.positive)
+    influence += _unbiased(found.sides[1], sample.negative)
     return Figure(sample, found.value, influence, sample.rarer, 0.5 / sample.rarer)
 
 
@@ -125,6 +129,36 @@ def matched_figure(curve: Curve, score: Floats, sensitivity: Figure) -> tuple[Fi
 
 
 @dataclass(frozen=True)
+class _Sides:
+    """Two shares' means over readers, with the errors of those means and their correlation."""
+
+    means: list[float]
+    errors: list[float]
+    correlation: float
+
+    @classmethod
+    def of(cls, shares: Floats) -> "_Sides":
+        spread = np.cov(shares.T) / len(shares)
+        errors = np.sqrt(spread.diagonal())
+        means = np.clip(shares.mean(axis=0), 1e-9, 1 - 1e-9)
+        correlation = float(spread[0, 1] / max(errors.prod(), 1e-300))
+        return cls(means.tolist(), errors.tolist(), correlation)
+
+    def reach(self, quantile: float) -> float:
+        """Give the distance to a limit of their difference: the lower if `quantile` is negative.
+
+        Readers' shares are skewed away from the nearer end of the scale, so a few readers who
+        happen to favour one side also look alike. Each side therefore takes its limit on the
+        log-odds scale, and the two are combined with their correlation (MOVER).
+        """
+        a, b = (
+            abs(float(expit(logit(mean) + sign * quantile * error / (mean * (1 - mean)))) - mean)
+            for mean, error, sign in zip(self.means, self.errors, (1, -1), strict=True)
+        )
+        return math.sqrt(max(a * a + b * b - 2 * self.correlation * a * b, 0.0))
+
+
+@dataclass(frozen=True)
 class Average:
     """The mean of two or more readers' figures, for new readers on new patients.
 
@@ -139,6 +173,7 @@ class Average:
     patients: int
     cases: int
     optimism: float
+    sides: _Sides | None
 
     @classmethod
     def of(cls, figures: Sequence[Figure]) -> "Average":
@@ -155,6 +190,7 @@ class Average:
         between = float(values.var(ddof=1)) / readers
         shared = (float(np.square(together).sum()) - own) / (readers * (readers - 1))
         least = min(figure.step for figure in figures) ** 2
+        sides = np.array([figure.sides for figure in figures if figure.sides])
         return cls(
             float(values.mean()),
             between,
@@ -163,6 +199,7 @@ class Average:
             max(figure.patients for figure in figures),
             int(read.sum()),
             sum(figure.optimism for figure in figures) / readers,
+            _Sides.of(sides) if len(sides) == readers else None,
         )
 
     @property
@@ -170,50 +207,54 @@ class Average:
         """The standard error of Obuchowski and Rockette."""
         return math.sqrt(self.between + self.shared)
 
-    def _reach(self, tail: Floats | float) -> Floats:
-        """Give the distance from the value to a limit with this chance of being passed.
+    def _reach(self, tail: float, direction: int) -> float:
+        """Give the distance to the lower (-1) or upper (1) limit with this chance of being passed.
 
         Each part of the variance takes its own t quantile. Pooled degrees of freedom, which are
         usual, reject too often when a few readers happen to look alike.
         """
-        by_readers = math.sqrt(self.between) * stdtrit(self.readers - 1, tail)
-        by_patients = math.sqrt(self.shared) * stdtrit(self.patients - 1, tail)
-        return np.asarray(np.hypot(by_readers, by_patients))
+        quantile = -float(stdtrit(self.readers - 1, tail))
+        by_readers = math.sqrt(self.between) * quantile
+        if self.sides is not None:
+            by_readers = max(by_readers, self.sides.reach(direction * quantile))
+        return math.hypot(by_readers, math.sqrt(self.shared) * stdtrit(self.patients - 1, tail))
 
-    def _tail(self, distance: float) -> float:
+    def _tail(self, distance: float, direction: int) -> float:
         """Invert `_reach`, so that a p value and an interval always agree."""
         if distance < 0:
-            return 1 - self._tail(-distance)
-        ends = stdtr([self.readers - 1, self.patients - 1], -distance / self.se)
-        low, high = np.log(np.maximum(np.sort(ends), 1e-30))
-        for _ in range(40):
+            return 1 - self._tail(-distance, -direction)
+        least = stdtr(max(self.readers, self.patients) - 1, -distance / self.se)
+        low, high = math.log(max(least, 1e-30)), math.log(0.5)
+        for _ in range(36):
             middle = (low + high) / 2
-            short = self._reach(math.exp(middle)) < distance
+            short = self._reach(math.exp(middle), direction) < distance
             low, high = (low, middle) if short else (middle, high)
         return math.exp(high)
 
     def p_above(self, limit: float) -> float:
         """Give the one-sided p value for the true mean lying above `limit`."""
-        return self._tail(self.value - self.optimism - limit)
+        return self._tail(self.value - self.optimism - limit, -1)
 
     def p_below(self, limit: float) -> float:
         """Give the one-sided p value for the true mean lying below `limit`."""
-        return self._tail(limit - self.value)
+        return self._tail(limit - self.value, 1)
 
     def difference(self, confidence_level: float = 0.95) -> Difference:
         """Read the average as a difference, with its two-sided p value against zero."""
-        reach = float(self._reach((1 - confidence_level) / 2))
-        low, high = max(self.value - self.optimism - reach, -1), min(self.value + reach, 1)
-        p = min(2 * min(self.p_above(0), self.p_below(0)), 1.0)
-        return Difference(self.value, low, high, p, METHOD, self.cases, self.se)
+        down, up = (self._reach((1 - confidence_level) / 2, direction) for direction in (-1, 1))
+        low, high = max(self.value - self.optimism - down, -1), min(self.value + up, 1)
+        p = min(2 * (self.p_above(0) if self.value > 0 else self.p_below(0)), 1.0)
+        found = Difference(self.value, low, high, p, METHOD, self.cases, self.se)
+        return replace(found, effective_n=float(self.readers))
 
     def estimate(self, confidence_level: float = 0.95) -> Estimate:
         """Read the average as a share, with an interval that stays within 0 to 1."""
-        reach = float(self._reach((1 - confidence_level) / 2))
+        reach = self._reach((1 - confidence_level) / 2, -1)
         low, high = _share_interval(
             self.value, reach, self.optimism, self.patients, confidence_level
         )
-        return Estimate(self.value, low, high, METHOD, confidence_level, self.cases, se=self.se)
+        found = Estimate(self.value, low, high, METHOD, confidence_level, self.cases, se=self.se)
+        return replace(found, effective_n=float(self.readers))
 
 
 def _rows(sample: Sample) -> Ints:
