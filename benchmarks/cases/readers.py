@@ -18,7 +18,7 @@ from statsmodels.stats import inter_rater
 import overread
 from benchmarks.harness import Case, command
 from overread.stats.agreement import cohen_kappa, fleiss_kappa, krippendorff_alpha
-from overread.stats.consensus import dawid_skene
+from overread.stats.dawid_skene import dawid_skene
 
 CASES = {"small": 300, "usual": 10_000, "large": 100_000}
 READERS, GRADES = 6, 5

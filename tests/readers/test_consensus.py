@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from overread.stats.consensus import OPEN, RULES, consensus, consensus_of_others, dawid_skene
+from overread.stats.consensus import OPEN, RULES, consensus, consensus_of_others
+from overread.stats.dawid_skene import dawid_skene
 
 VOTES = np.array([[1, 1, 1], [1, 1, 0], [0, 1, 2], [0, 1, -1], [2, -1, -1], [-1, -1, -1]])
 
@@ -39,17 +40,30 @@ def uneven_readers(cases):
     return truth, codes
 
 
+def textbook_step(said, belief):
+    habit = np.einsum("ct,crg->rtg", belief, said) + 0.01
+    habit /= habit.sum(axis=2, keepdims=True)
+    belief = (belief.sum(axis=0) + 0.01) * np.exp(np.einsum("crg,rtg->ct", said, np.log(habit)))
+    return belief / belief.sum(axis=1, keepdims=True)
+
+
 def test_dawid_skene_matches_the_textbook_iteration():
     _, codes = uneven_readers(300)
     said = (codes[:, :, None] == np.arange(3)).astype(float)
     belief = said.sum(axis=1) / said.sum(axis=(1, 2))[:, None]
     for _ in range(600):
-        habit = np.einsum("ct,crg->rtg", belief, said) + 0.01
-        habit /= habit.sum(axis=2, keepdims=True)
-        belief = (belief.sum(axis=0) + 0.01) * np.exp(np.einsum("crg,rtg->ct", said, np.log(habit)))
-        belief /= belief.sum(axis=1, keepdims=True)
+        belief = textbook_step(said, belief)
     assert dawid_skene(codes, 3) == pytest.approx(belief, abs=1e-4)
     assert np.array_equal(dawid_skene(codes[::-1], 3)[::-1], dawid_skene(codes, 3))
+
+
+def test_dawid_skene_settles_where_grades_overlap():
+    rng = np.random.default_rng(0)
+    seen = rng.normal(size=(8000, 1)) + 0.7 * rng.normal(size=(8000, 4))
+    codes = np.digitize(seen, [-0.6, -0.2, 0.2, 0.6])
+    belief = dawid_skene(codes, 5)
+    said = (codes[:, :, None] == np.arange(5)).astype(float)
+    assert np.abs(textbook_step(said, belief) - belief).max() < 1e-6
 
 
 def test_dawid_skene_beats_the_majority_when_readers_are_uneven():

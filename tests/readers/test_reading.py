@@ -146,3 +146,31 @@ def test_one_reader_and_a_model_among_readers(wide):
     assert alone.checks.filter(status="flagged")["code"].to_list() == ["model-among-readers"]
     named = readers(wide.select(reader_Ana="Ana", reader_Ben="Ben", dr_Chidi="Chidi"))
     assert named.details["readers"] == ["dr_Chidi", "reader_Ana", "reader_Ben"]
+
+
+def test_reads_that_are_named_but_not_numbered_have_no_order(wide):
+    def twice(first, second):
+        again = long(wide).with_columns(session=pl.lit(second), rating=6 - pl.col("rating"))
+        return pl.concat([again, long(wide).with_columns(session=pl.lit(first))])
+
+    with pytest.raises(InputError, match="'post', 'pre' in 'session' is the first"):
+        readers(twice("pre", "post"))
+    numbered = readers(twice("read 2", "read 10"))
+    assert one(numbered, "fleiss_kappa") == one(readers(wide), "fleiss_kappa")
+    assert "order of 'session': 'read 2', 'read 10'" in " ".join(numbered.notes)
+
+
+def test_an_option_of_the_scale_is_never_a_gap():
+    table = {
+        "reader1": ["yes", "N/A", "no", "N/A", ""],
+        "reader2": ["yes", "N/A", "no", "no", "no"],
+    }
+    exact = one(readers(table, scale="no,yes,N/A"), "percent_agreement")
+    assert (exact["n"], exact["estimate"]) == (4, 0.75)
+
+
+def test_sampling_weights_are_not_said_to_be_used(wide):
+    truth = wide.select("case", label=pl.int_range(40) % 2, sampling_weight=pl.int_range(40) + 1)
+    results = readers(wide, truth=truth)
+    assert "unweighted-sample" in results.checks["code"]
+    assert "weights" not in " ".join(results.notes)

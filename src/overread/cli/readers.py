@@ -41,15 +41,9 @@ def command(
         Option(metavar="RATING", help="Lowest rating that is positive. Default: mid-scale."),
     ] = None,
     score: options.Score = None,
-    layout: Annotated[
-        str | None, Option(metavar="NAME", help="Public dataset whose format the truth file has.")
-    ] = None,
-    blank: Annotated[
-        Literal["drop", "negative", "no-finding"] | None, Option(help="What an empty label is.")
-    ] = None,
-    match_ids: Annotated[
-        Literal["exact", "loose"] | None, Option(help="Whether 007 and 7 are one case.")
-    ] = None,
+    layout: options.Layout = None,
+    blank: options.Blank = None,
+    match_ids: options.MatchIds = None,
     kappa_weights: Annotated[
         Literal["quadratic", "linear", "unweighted"], Option(help="Kappa's weights for grades.")
     ] = "quadratic",

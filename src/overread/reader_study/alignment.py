@@ -18,11 +18,12 @@ from overread.reader_study.settings import READERS, Settings
 from overread.reader_study.sources import Joined
 from overread.results.check import Check
 from overread.results.provenance import Input
-from overread.stats.consensus import OPEN, consensus, dawid_skene
+from overread.stats.consensus import OPEN, consensus
+from overread.stats.dawid_skene import dawid_skene
 from overread.tables.cohort import UNKNOWN, Cohort
-from overread.tables.names import counted, listed
 from overread.tables.patients import find_patients, patient_codes
 from overread.tables.vocabulary import load_vocabulary
+from overread.words import plural, quoted
 
 # An independent reference sometimes overrules the majority. Where the readers' own record
 # predicts more upsets than this, seeing none has a chance below 1 in 100.
@@ -86,7 +87,7 @@ def _finding_in(cohort: Cohort, name: str, alone: bool) -> str | None:
         return next(iter(cohort.truth))
     if name == ONE_QUESTION:
         raise InputError(
-            f"The reference and the models have the findings {listed(cohort.truth)}. "
+            f"The reference and the models have the findings {quoted(cohort.truth)}. "
             "Say which one the readers rated with --finding."
         )
     return None
@@ -104,7 +105,7 @@ def _targets(ratings: Ratings, cohort: Cohort, settings: Settings) -> Iterator[_
             calls = positive_calls(panel, settings, found)
             if calls is None:
                 raise InputError(
-                    f"Cannot tell which of the ratings {listed(panel.options)} means {found!r}. "
+                    f"Cannot tell which of the ratings {quoted(panel.options)} means {found!r}. "
                     "Name it with --positive-from; for grades, add --scale and --ordered."
                 )
             yield _Target(
@@ -192,7 +193,7 @@ def _account(ratings: Ratings, joined: Joined, aligned: Aligned) -> None:
         aligned.private["excluded.csv"] = excluded
     if absent.any():
         message = (
-            f"{counted(int(absent.sum()), 'rated case')} had no label or no model's output, and "
+            f"{plural(int(absent.sum()), 'rated case')} had no label or no model's output, and "
             "count towards agreement only. private/excluded.csv lists them."
         )
         aligned.checks.append(Check("unmatched-cases", "flagged", message))
@@ -214,8 +215,8 @@ def align(
     if not targets:
         rated = next(iter(ratings.panels.values())).options if cohort.classes else ratings.panels
         raise InputError(
-            f"The readers rated {listed(rated)}, but the reference and the models have "
-            f"{listed(cohort.truth)}. Use the same names, or choose with --finding or --positive."
+            f"The readers rated {quoted(rated)}, but the reference and the models have "
+            f"{quoted(cohort.truth)}. Use the same names, or choose with --finding or --positive."
         )
     aligned.questions = [_question(t, ratings, joined, aligned, settings) for t in targets]
     aligned.rules = {target.shown or "": target.calls.rule for target in targets}
@@ -223,7 +224,14 @@ def align(
         aligned.notes.append(
             f"{targets[0].calls.rule} Choose another cut-off with --positive-from."
         )
-    aligned.notes += [*joined.notes, *(n for n in cohort.notes if "atient" not in n)]
+    others = (n for n in cohort.notes if "atient" not in n and not n.startswith("Sampling weights"))
+    aligned.notes += [*joined.notes, *others]
+    if cohort.weight is not None:
+        message = (
+            "The cases have sampling weights, which a reader study does not use. Its figures "
+            "describe the rated cases, not the population that they were drawn from."
+        )
+        aligned.checks.append(Check("unweighted-sample", "flagged", message))
     for name in ratings.panels if len(ratings.panels) > 1 else ():
         if name not in aligned.rules:
             message = f"Neither the reference nor a model has {name!r}, so it has agreement only."

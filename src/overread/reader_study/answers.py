@@ -7,8 +7,9 @@ import polars as pl
 from overread.reader_study.accuracy import Row
 from overread.reader_study.comparison import MATCHED
 from overread.reader_study.settings import READERS, Settings
-from overread.reporting.formats import Style, interval, listed, number, percent, plural
+from overread.reporting.formats import Style, interval, number, percent
 from overread.stats.consensus import Rule
+from overread.words import listed, plural
 
 _MOST_SENTENCES = 12
 _SCORED = ["auroc", "sensitivity", "specificity"]

@@ -9,7 +9,7 @@ from overread.errors import InputError
 from overread.rating.panel import Panel
 from overread.reader_study.settings import Settings
 from overread.tables import cells
-from overread.tables.names import listed
+from overread.words import quoted
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def _cut(panel: Panel, lowest: str | None) -> float:
             return float(lowest)
     except ValueError:
         pass
-    scale = listed(panel.options) or f"numbers above {low:g}, up to {high:g}"
+    scale = quoted(panel.options) or f"numbers above {low:g}, up to {high:g}"
     raise InputError(f"--positive-from is {lowest!r}, but the ratings are {scale}.")
 
 
@@ -80,6 +80,6 @@ def positive_calls(panel: Panel, settings: Settings, *names: str) -> Calls | Non
 def _by_meaning(panel: Panel, meanings: Ints) -> Calls:
     """Call ratings such as yes, no and uncertain by what they say."""
     options = np.array(panel.options)
-    rule = f"A rating of {listed(options[meanings == 1]) or 1} is positive"
-    unsure = listed(options[meanings < 0])
+    rule = f"A rating of {quoted(options[meanings == 1]) or 1} is positive"
+    unsure = quoted(options[meanings < 0])
     return _mapped(panel, meanings, f"{rule}, and {unsure} is no call." if unsure else f"{rule}.")

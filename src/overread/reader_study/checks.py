@@ -11,8 +11,9 @@ from overread.reader_study.concord import shown_finding
 from overread.reader_study.question import Question
 from overread.reader_study.ratings import Ratings
 from overread.reader_study.settings import READERS
-from overread.reporting.formats import listed, number, plural
+from overread.reporting.formats import number
 from overread.results.check import Check
+from overread.words import listed, plural
 
 # With fewer cases, one rating throughout or a faultless record can happen by chance.
 _TELLING = 50

@@ -10,8 +10,9 @@ import numpy as np
 from overread.errors import InputError
 from overread.tables import cells
 from overread.tables.identifiers import has_ids, stated_ids
-from overread.tables.names import ANY_USUAL, key, listed, natural, words
+from overread.tables.names import ANY_USUAL, key, natural, words
 from overread.tables.reading import Table
+from overread.words import quoted
 
 _READER_WORD = re.compile(
     r"(reader|rater|radiologist|observer|annotator|expert|doctor|grader|judge|coder|clinician"
@@ -167,7 +168,7 @@ def _wide(table: Table, asked: Asked, free: list[str]) -> list[str]:
     if len(found) < 2:
         raise InputError(
             f"{table.name} needs a column for each of two or more readers, or the columns case, "
-            f"reader and rating. It has {listed(table.frame.columns)}. Name them with --reader."
+            f"reader and rating. It has {quoted(table.frame.columns)}. Name them with --reader."
         )
     return sorted((table.column(column) for column in found), key=natural)
 
@@ -201,7 +202,7 @@ def _require_one_scale(table: Table, columns: list[str], option: str) -> None:
             alike = mine.is_empty() or any(mine.is_in(values[c].implode()).any() for c in others)
         if not alike:
             raise InputError(
-                f"{table.name}: {listed(columns)} do not all hold ratings on one scale; see "
+                f"{table.name}: {quoted(columns)} do not all hold ratings on one scale; see "
                 f"{column!r}. Name the columns of ratings with {option}, and the case with --id."
             )
 
@@ -212,10 +213,10 @@ def _described(columns: Columns, unused: list[str]) -> list[str]:
     else:
         layout = "Each reader has a column:"
     said = {
-        f"{layout} {listed(columns.ratings)}.": True,
-        f"A case is known by {listed(columns.case)}.": columns.case,
+        f"{layout} {quoted(columns.ratings)}.": True,
+        f"A case is known by {quoted(columns.case)}.": columns.case,
         f"The reference standard is {columns.label!r}.": columns.label,
-        f"Models' scores are in {listed(columns.scores)}.": columns.scores,
-        f"Columns not used: {listed(unused)}.": unused,
+        f"Models' scores are in {quoted(columns.scores)}.": columns.scores,
+        f"Columns not used: {quoted(unused)}.": unused,
     }
     return [sentence for sentence, applies in said.items() if applies]

@@ -1,6 +1,7 @@
 """Reading ratings: a study's database, or a table that is wide or long and may have gaps."""
 
 import os
+import re
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,11 +19,12 @@ from overread.rating.scale import ONE_QUESTION, Scale
 from overread.reader_study.columns import REPEAT_RATING, Asked, Columns, find_columns
 from overread.reader_study.scales import Coded, code_ratings
 from overread.stats.validation import dense_codes
-from overread.tables.cells import as_text
+from overread.tables.cells import label_meaning
 from overread.tables.grouping import categories
-from overread.tables.identifiers import keyed
-from overread.tables.names import ANY_USUAL, key, listed
+from overread.tables.identifiers import keyed, positions
+from overread.tables.names import ANY_USUAL, key
 from overread.tables.reading import Source, Table, read_table
+from overread.words import quoted
 
 MOST_READERS = 200
 MOST_CELLS = 200_000_000
@@ -74,18 +76,18 @@ def _index(table: Table, column: str | None, limit: int, what: str) -> tuple[lis
     """Name a column's values, and give each row's place among them."""
     if column is None:
         return [ONE_QUESTION], np.zeros(len(table), np.int32)
-    raw = table.frame[table.column(column)]
-    names = as_text(raw.unique())
-    if names.has_nulls():
-        table.refuse(column, table.text(column).is_null(), f"where the {what} should be named.")
-    if len(names) > limit and names.n_unique() > limit:
+    names, places = categories(table.frame[table.column(column)])
+    table.refuse(column, places < 0, f"where the {what} should be named.")
+    if len(names) > limit:
         raise InputError(f"{table.name} has over {limit} different values of {what} in {column!r}.")
-    return categories(raw)
+    return names, places
 
 
 def _case_keys(table: Table, ids: list[str]) -> pl.Series:
-    table.refuse(ids[0], table.text(ids[0]).is_null(), "where the case should be named.")
-    return keyed(table, ids).keys
+    keys = keyed(table, ids).keys
+    if ids[1:] or len(keys) < len(table):
+        table.refuse(ids[0], table.text(ids[0]).is_null(), "where the case should be named.")
+    return keys
 
 
 def _ranks(values: pl.Series) -> Ints:
@@ -97,10 +99,10 @@ def _case_index(table: Table, columns: Columns) -> Ints:
     raw = table.frame[columns.case[0]]
     if len(columns.case) == 1 and raw.dtype == pl.String and not raw.has_nulls():
         # A long table repeats each id, which needs tidying only once.
-        spelling = _ranks(raw)
+        first = raw.arg_unique().to_numpy()
         with suppress(InputError):  # Raised again below, where it can count all the rows.
-            keys = _case_keys(table.take(_first_rows(spelling)), columns.case)
-            return _ranks(keys)[spelling]
+            keys = _case_keys(table.take(first), columns.case)
+            return _ranks(keys)[positions(raw, raw.gather(first))]
     return _ranks(_case_keys(table, columns.case))
 
 
@@ -111,15 +113,28 @@ def _first_rows(group: Ints) -> Ints:
     return first
 
 
+def _order_note(table: Table, column: str, occasions: list[str]) -> str:
+    """Say which read votes. Sorted as text, `post` would come before `pre`."""
+    numbered = all(re.fullmatch(r"\D*\d+\D*|\d{4}-\d\d-\d\d.*", name) for name in occasions)
+    if not numbered and list(map(label_meaning, occasions)) != [0, 1]:
+        raise InputError(
+            f"{table.name}: cannot tell which of {quoted(occasions)} in {column!r} is the first "
+            "read. Number the reads 1 and 2 or, if they are different conditions, keep only one."
+        )
+    return f"Reads are in the order of {column!r}: {quoted(occasions)}. Only the first votes."
+
+
 def _turns(table: Table, columns: Columns, slot: Ints, coded: Coded) -> tuple[Ints, Bools]:
     """Say which read of its case, reader and finding each row is, and if it copies another row."""
     turn = np.zeros(len(table), np.int64)
     if columns.occasion:
-        order = _index(table, columns.occasion, 1000, "occasion")[1]
+        occasions, order = _index(table, columns.occasion, 1000, "occasion")
         ranked = pl.DataFrame({"slot": slot, "order": order}).select(
             pl.col("order").rank("dense").over("slot").cast(pl.Int64) - 1
         )
         turn = ranked.to_series().to_numpy()
+        if turn.any():
+            columns.notes.append(_order_note(table, columns.occasion, occasions))
     place = slot * (int(turn.max()) + 1) + turn
     distinct, group = dense_codes(place)
     if len(distinct) == len(place):
@@ -130,7 +145,7 @@ def _turns(table: Table, columns: Columns, slot: Ints, coded: Coded) -> tuple[In
         raise table.error(
             row,
             f"row {table.rows[original[row]]} has other ratings for the same "
-            f"{listed([*columns.case, *filter(None, [columns.reader])])}. If they are different "
+            f"{quoted([*columns.case, *filter(None, [columns.reader])])}. If they are different "
             "cases, name the whole key with --id, once for each column. If it is a second read, "
             "number the reads in a column named 'session'.",
         )
@@ -217,4 +232,4 @@ def _scale_note(coded: Coded) -> str:
     if coded.kind == "grades":
         return f"Ratings are ordered grades: {' < '.join(coded.options)}."
     hint = " If they are grades, list them with --scale and add --ordered."
-    return f"Ratings are classes: {listed(coded.options)}.{hint * (len(coded.options) > 2)}"
+    return f"Ratings are classes: {quoted(coded.options)}.{hint * (len(coded.options) > 2)}"

@@ -1,12 +1,12 @@
 """`overread.readers`: agreement, consensus, and models against readers."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
 import polars as pl
 
+from overread.arguments import PathLike, several
 from overread.errors import InputError
 from overread.rating.scale import ONE_QUESTION, make_scale
 from overread.reader_study.alignment import align
@@ -20,14 +20,11 @@ from overread.results.provenance import Provenance
 from overread.results.results import Results
 from overread.stats.agreement import Weights
 from overread.stats.consensus import Rule
-from overread.tables.names import key, listed
+from overread.tables.names import key
 from overread.tables.reading import Source
+from overread.words import quoted
 
 Names = str | Sequence[str] | None
-
-
-def _names(given: Names) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given or ())
 
 
 def _narrowed(ratings: Ratings, finding: str | None, hide_names: bool) -> Ratings:
@@ -40,7 +37,7 @@ def _narrowed(ratings: Ratings, finding: str | None, hide_names: bool) -> Rating
         }
         if not panels:
             raise InputError(
-                f"--finding is {finding!r}; the ratings have {listed(ratings.panels)}."
+                f"--finding is {finding!r}; the ratings have {quoted(ratings.panels)}."
             )
         ratings = replace(ratings, panels=panels)
     if hide_names:
@@ -78,7 +75,7 @@ def readers(
     margin: float = 0.05,
     confidence_level: float = 0.95,
     hide_names: bool = False,
-    out: str | os.PathLike[str] | None = None,
+    out: PathLike | None = None,
 ) -> Results:
     """Measure readers' agreement, form their consensus, and compare models with them.
 
@@ -122,7 +119,7 @@ def readers(
     files = {"predictions": predictions, "truth": truth}
     separate = frozenset(role for role, source in files.items() if source is not None)
     asked = Asked(
-        _names(id), patient, _names(reader), _names(rating), label, _names(score), separate
+        several(id), patient, several(reader), several(rating), label, several(score), separate
     )
     stated = make_scale(scale, ordered) if scale else None
     read = read_ratings(ratings, asked, stated, ordered)

@@ -13,8 +13,8 @@ from overread.rating.scale import MOST_OPTIONS, Scale
 from overread.tables import cells
 from overread.tables.grouping import categories
 from overread.tables.identifiers import sorted_codes
-from overread.tables.names import listed
 from overread.tables.reading import Table
+from overread.words import quoted
 
 _NOT_RATED = r"(?i)^(can.?not rate|can't rate|not rated|not read|unread|unrated|skipped|[.?]|#\S+)$"
 _DASH = r"^[-\u2013\u2014]+$"
@@ -40,8 +40,11 @@ class _Cells:
     columns: Sequence[str]
 
     def text(self, options: Sequence[str] = ()) -> pl.Series:
-        """Give the cells as text, null where they say that there is no rating."""
+        """Give the cells as text, null where they say that there is no rating and are no option."""
         text = pl.concat([self.table.text(column).alias("") for column in self.columns])
+        if options and text.has_nulls():  # An option may be spelled like an empty cell, as N/A is.
+            raw = pl.concat([self.table.frame[c].cast(pl.String).alias("") for c in self.columns])
+            text = raw.zip_with(raw.is_in(list(options)).fill_null(False), text)
         values = text.drop_nulls().unique()
         values = values.filter(~values.is_in(list(options)))
         gaps = values.str.contains(_NOT_RATED)
@@ -97,12 +100,12 @@ def _from_words(source: _Cells, text: pl.Series, ordered: bool | None) -> Coded:
     if text.n_unique() > 20 * MOST_OPTIONS or len((found := categories(text))[0]) > MOST_OPTIONS:
         raise InputError(
             f"{source.table.name} has more than {MOST_OPTIONS} different ratings in "
-            f"{listed(source.columns)}. Name the right columns with --reader and --rating."
+            f"{quoted(source.columns)}. Name the right columns with --reader and --rating."
         )
     names, codes = found
     if ordered:
         raise InputError(
-            f"The order of {listed(names)} is not known. List them in it with --scale."
+            f"The order of {quoted(names)} is not known. List them in it with --scale."
         )
     return Coded(tuple(names), "classes", np.arange(len(names), dtype=float), source.shaped(codes))
 
@@ -111,7 +114,7 @@ def _from_numbers(source: _Cells, numbers: Floats, ordered: bool | None) -> Code
     source.refuse(np.isinf(numbers), "which is not finite.")
     levels = pl.Series(numbers).drop_nans().unique().sort().to_numpy() + 0.0
     if not len(levels):
-        raise InputError(f"{source.table.name} has no rating in {listed(source.columns)}.")
+        raise InputError(f"{source.table.name} has no rating in {quoted(source.columns)}.")
     whole = bool((levels == levels.round()).all())
     if whole and 3 < len(levels) <= _MOST_GRADES:
         _refuse_outliers(source, numbers, levels)

@@ -7,7 +7,7 @@ from overread.errors import InputError
 from overread.stats import validation
 from overread.stats.agreement import Weights
 from overread.stats.consensus import RULES, Rule
-from overread.tables.names import listed
+from overread.words import quoted
 
 # The name under which results list the average reader.
 READERS = "readers"
@@ -32,4 +32,4 @@ class Settings:
         for name, choices in (("kappa_weights", get_args(Weights)), ("consensus", RULES)):
             if (given := getattr(self, name)) not in choices:
                 option = name.replace("_", "-")
-                raise InputError(f"--{option} is {given!r}, but must be one of {listed(choices)}.")
+                raise InputError(f"--{option} is {given!r}, but must be one of {quoted(choices)}.")

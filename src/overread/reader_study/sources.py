@@ -13,8 +13,8 @@ from overread.tables import cells
 from overread.tables.cohort import Cohort
 from overread.tables.identifiers import keyed, match, positions, shared_id, stated_ids
 from overread.tables.joining import read_cohort
-from overread.tables.names import listed
 from overread.tables.reading import Table, read_table
+from overread.words import quoted
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def join(ratings: Ratings, predictions: Any, truth: Any, options: dict[str, Any]
     if columns.case == [ROW] and (predictions is not None or truth is not None):
         raise InputError(
             f"{ratings.cases.name} has no column that names the case, so it cannot be joined to "
-            f"another file. Name one with --id; it has {listed(ratings.cases.frame.columns[:-1])}."
+            f"another file. Name one with --id; it has {quoted(ratings.cases.frame.columns[:-1])}."
         )
     if predictions is None and columns.scores:
         predictions, options = _own(ratings, columns.scores), {**options, "score": columns.scores}

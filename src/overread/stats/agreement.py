@@ -3,37 +3,31 @@
 Ratings are integer codes with a row a case and a column a reader; -1 marks a gap. `levels`
 gives each code's position on the scale, in rising order.
 
-Every coefficient here is 1 - Do / De: observed disagreement over the disagreement that chance
-would give. They differ only in how they weigh cases and in what they call chance, so one
-linearisation gives all their standard errors.
+The coefficients differ only in how they weigh cases and in what they call chance. Each states its
+terms, and `disagreement` does the rest.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
-from numba import njit
 
 from overread.arrays import Array, Floats, Ints
 from overread.results.estimate import Estimate
 from overread.stats import validation
-from overread.stats.proportions import exact_interval
+from overread.stats.compiling import compiled
+from overread.stats.disagreement import Terms, coefficient, dot
 
 Weights = Literal["unweighted", "linear", "quadratic"]
 Metric = Literal["nominal", "ordinal", "interval"]
 
 _POWERS = {"unweighted": 0, "linear": 1, "quadratic": 2}
 _NO_PAIRS = "no case was rated twice"
-_NO_VARIETY = "every rating is the same, so chance alone explains the agreement"
 
 
-@njit(cache=True, nogil=True)
-def _margins(codes: Ints, categories: int) -> tuple[Floats, Floats, Floats]:
-    """Count each case's reads, and each category's use by case and by pairable rating."""
-    reads = np.zeros(codes.shape[0])
-    by_case = np.zeros(categories)
-    pairable = np.zeros(categories)
+@compiled
+def _count(codes: Ints, reads: Floats, by_case: Floats, pairable: Floats) -> None:
     for case in range(codes.shape[0]):
         count = 0
         for reader in range(codes.shape[1]):
@@ -45,15 +39,19 @@ def _margins(codes: Ints, categories: int) -> tuple[Floats, Floats, Floats]:
             if code >= 0:
                 by_case[code] += share
                 pairable[code] += count > 1
-    return reads, by_case, pairable
 
 
-@njit(cache=True, nogil=True)
-def _case_means(codes: Ints, places: Floats, power: int, chance: Floats) -> tuple[Floats, Floats]:
-    """Give each case's mean distance between two of its ratings, and its mean of `chance`."""
-    observed = np.zeros(codes.shape[0])
-    expected = np.zeros(codes.shape[0])
-    seen = np.zeros(codes.shape[1])
+def _margins(codes: Ints, categories: int) -> tuple[Floats, Floats, Floats]:
+    """Count each case's reads, and each category's use by case and by pairable rating."""
+    counts = np.zeros(len(codes)), np.zeros(categories), np.zeros(categories)
+    _count(codes, *counts)
+    return counts
+
+
+@compiled
+def _average(
+    codes: Ints, places: Floats, power: int, chance: Floats, seen: Floats, means: Floats
+) -> None:
     for case in range(codes.shape[0]):
         count, apart, by_chance = 0, 0.0, 0.0
         for reader in range(codes.shape[1]):
@@ -66,30 +64,15 @@ def _case_means(codes: Ints, places: Floats, power: int, chance: Floats) -> tupl
                 seen[count] = place
                 by_chance += chance[code]
                 count += 1
-        observed[case] = 2 * apart / max(count * (count - 1), 1)
-        expected[case] = by_chance / max(count, 1)
-    return observed, expected
+        means[0, case] = 2 * apart / max(count * (count - 1), 1)
+        means[1, case] = by_chance / max(count, 1)
 
 
-@dataclass(frozen=True)
-class _Terms:
-    """Each case's observed and chance disagreement, with its weight in each (summing to 1).
-
-    `rarest` is the chance disagreement of the most unusual rating that anyone gave. Where
-    `copies` is given, an entry stands for that many like cases and has their total weight.
-    """
-
-    observed: Floats
-    observed_weight: Floats
-    expected: Floats
-    expected_weight: Floats
-    rarest: float
-    copies: Ints | None = None
-
-
-def _dot(a: Floats, b: Floats) -> float:
-    """Sum products without BLAS, whose result would depend on its number of threads."""
-    return float(np.einsum("i,i->", a, b))
+def _case_means(codes: Ints, places: Floats, power: int, chance: Floats) -> tuple[Floats, Floats]:
+    """Give each case's mean distance between two of its ratings, and its mean of `chance`."""
+    means = np.empty((2, len(codes)))
+    _average(codes, places, power, chance, np.empty(codes.shape[1]), means)
+    return means[0], means[1]
 
 
 def _places(levels: Floats) -> Floats:
@@ -101,56 +84,11 @@ def _distance_from(shares: Floats, places: Floats, power: int) -> Floats:
     """Give each category's mean distance from a rating drawn with these shares."""
     if power == 0:
         return 1 - shares
-    mean = _dot(shares, places)
+    mean = dot(shares, places)
     if power == 2:
         squares = (places - mean) ** 2
-        return squares + _dot(shares, squares)
+        return squares + dot(shares, squares)
     return np.asarray(places * (2 * shares.cumsum() - 1) + mean - 2 * (shares * places).cumsum())
-
-
-def _coefficient(
-    terms: _Terms, patient: Array | None, level: float, method: str, shrink: float = 1.0
-) -> Estimate:
-    """Turn disagreements into 1 - `shrink` x Do / De, with its interval.
-
-    A Wald interval has no width when readers agree perfectly, and is too narrow when they
-    nearly do. So Do is treated as a proportion, given the Clopper-Pearson interval at the
-    sample size that reproduces the ratio's standard error (Korn and Graubard 1998).
-    """
-    paired = terms.observed_weight > 0
-    cases = units = int(np.count_nonzero(paired) if terms.copies is None else terms.copies.sum())
-    observed = _dot(terms.observed, terms.observed_weight)
-    expected = _dot(terms.expected, terms.expected_weight)
-    if expected < 1e-14:
-        return Estimate(math.nan, method=method, n=cases, note=_NO_VARIETY)
-    ratio = observed / expected
-    influence = terms.observed_weight * (terms.observed - observed)
-    influence -= terms.expected_weight * (terms.expected - expected) * (2 * ratio)
-    if (index := validation.patient_codes(patient, len(paired))) is not None:
-        influence = np.asarray(np.bincount(index, influence), np.float64)
-        units = int(np.count_nonzero(np.bincount(index, paired)))
-    value = 1 - shrink * ratio
-    if units < 2:
-        return Estimate(value, method=method, n=cases, patients=units, note="only one patient")
-    each = influence if terms.copies is None else influence / terms.copies
-    variance = _dot(influence, each) * units / (units - 1)
-    # With a rare category the sample may hold no case on which all readers chose it, and then
-    # shows almost no variance. The upper limit allows for the pull of one such case.
-    unseen = ((2 * ratio * terms.rarest - observed) / units) ** 2
-    share = min(observed, 1.0)
-    spread = share * (1 - share)
-    sizes = [spread / v if spread * v > 1e-30 else units for v in (variance, max(variance, unseen))]
-    least, most = exact_interval(np.array([share, share]), np.array(sizes, np.float64), level)
-    return Estimate(
-        value,
-        max(1 - shrink * float(most[0]) / expected, min(value, -1.0)),
-        1 - shrink * float(least[1]) / expected,
-        method,
-        level,
-        n=cases,
-        patients=units,
-        se=math.sqrt(variance) / expected,
-    )
 
 
 def _checked(codes: Array, levels: Array | None) -> tuple[Ints, Floats]:
@@ -187,8 +125,8 @@ def _pooled(
         chance = 1 - (1 - at_random) * categories / (categories - 1) * (1 - shares)
     observed, expected = _case_means(codes, places, power, chance)
     rarest = float(chance[shares > 0].max())
-    terms = _Terms(observed, paired / pairs, expected, rated / np.count_nonzero(rated), rarest)
-    return _coefficient(terms, patient, confidence_level, method)
+    terms = Terms(observed, paired / pairs, expected, rated / np.count_nonzero(rated), rarest)
+    return coefficient(terms, patient, confidence_level, method)
 
 
 def fleiss_kappa(
@@ -246,8 +184,8 @@ def krippendorff_alpha(
     chance = _distance_from(shares, places, power)
     observed, expected = _case_means(codes, places, power, chance)
     weight = reads * (reads > 1) / total
-    terms = _Terms(observed, weight, expected, weight, float(chance[shares > 0].max()))
-    return _coefficient(terms, patient, confidence_level, method, shrink=1 - 1 / float(total))
+    terms = Terms(observed, weight, expected, weight, float(chance[shares > 0].max()))
+    return coefficient(terms, patient, confidence_level, method, shrink=1 - 1 / float(total))
 
 
 def cohen_kappa(
@@ -286,8 +224,8 @@ def cohen_kappa(
     from_a, from_b = (_distance_from(x / x.sum(), places, power) / 2 for x in (shares_a, shares_b))
     observed = np.abs(places[a] - places[b]) ** power if power else (a != b).astype(np.float64)
     rarest = float((from_a + from_b)[shares_a + shares_b > 0].max())
-    terms = _Terms(observed, share, from_b[a] + from_a[b], share, rarest, copies)
-    return _coefficient(terms, patient, confidence_level, method)
+    terms = Terms(observed, share, from_b[a] + from_a[b], share, rarest, copies)
+    return coefficient(terms, patient, confidence_level, method)
 
 
 def percent_agreement(
@@ -301,6 +239,6 @@ def percent_agreement(
         return Estimate(math.nan, method=method, n=0, note=_NO_PAIRS)
     # With no allowance for chance, De is 1 and the coefficient is the plain share.
     observed = _case_means(codes, places, 0, places)[0]
-    terms = _Terms(observed, paired / pairs, np.ones(len(paired)), paired / pairs, 0.0)
-    share = _coefficient(terms, patient, confidence_level, method)
+    terms = Terms(observed, paired / pairs, np.ones(len(paired)), paired / pairs, 0.0)
+    share = coefficient(terms, patient, confidence_level, method)
     return replace(share, low=max(share.low, 0.0))

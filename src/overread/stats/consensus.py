@@ -6,18 +6,15 @@ Ratings are integer codes with a row a case and a column a reader; -1 marks a ga
 from typing import Literal, get_args
 
 import numpy as np
-from numba import njit
 
-from overread.arrays import Array, Floats, Ints
+from overread.arrays import Array, Ints
+from overread.stats.compiling import compiled
+from overread.stats.dawid_skene import dawid_skene
 
 Rule = Literal["majority", "unanimity", "dawid-skene"]
 RULES: tuple[Rule, ...] = get_args(Rule)
 OPEN = -1
 
-# Keeps a slip that a reader has not made yet from counting as impossible.
-_PSEUDO_COUNT = 0.01
-_ROUNDS = 500
-_SETTLED = 1e-6
 _TIED = 1e-5
 
 
@@ -28,11 +25,9 @@ def votes(codes: Array, categories: int) -> Ints:
     return counts.reshape(len(codes), categories + 1)[:, 1:]
 
 
-@njit(cache=True, nogil=True)
-def _count_out(codes: Ints, categories: int, unanimous: bool, without: Ints) -> Ints:
-    """Give a row of agreed codes for each reader in `without`, left out in turn; -1 is nobody."""
-    agreed = np.empty((len(without), codes.shape[0]), np.int64)
-    counts = np.zeros(categories + 1, np.int64)  # Gaps, being -1, fall in the last place.
+@compiled
+def _count_out(codes: Ints, unanimous: bool, without: Ints, counts: Ints, agreed: Ints) -> None:
+    """Fill a row of `agreed` for each reader in `without`, left out in turn; -1 is nobody."""
     for case in range(codes.shape[0]):
         for reader in range(codes.shape[1]):
             counts[codes[case, reader]] += 1
@@ -53,80 +48,16 @@ def _count_out(codes: Ints, categories: int, unanimous: bool, without: Ints) -> 
             needed = max(left, 1) if unanimous else left // 2 + 1
             runner_up = second if next_most - (own == second) >= needed else OPEN
             agreed[row, case] = first if most - (own == first) >= needed else runner_up
-    return agreed
 
 
 def _by_votes(codes: Array, categories: int, rule: Rule, without: Ints) -> Ints:
     codes = np.ascontiguousarray(codes, np.int32)
     if codes.min(initial=0) < -1 or codes.max(initial=-1) >= categories:
         raise ValueError(f"Ratings must have codes from -1 to {categories - 1}.")
-    return _count_out(codes, categories, rule == "unanimity", without)
-
-
-@njit(cache=True, nogil=True)
-def _tally(codes: Ints, copies: Floats, belief: Floats) -> Floats:
-    """Count, by reader, rating given and true class, the cases that the beliefs imply."""
-    classes = belief.shape[1]
-    counts = np.zeros((codes.shape[1], classes, classes))
-    for case in range(codes.shape[0]):
-        for reader in range(codes.shape[1]):
-            given = codes[case, reader]
-            if given >= 0:
-                for true in range(classes):
-                    counts[reader, given, true] += copies[case] * belief[case, true]
-    return counts
-
-
-@njit(cache=True, nogil=True)
-def _revise(codes: Ints, prior: Floats, habit: Floats, belief: Floats) -> float:
-    """Apply Bayes' rule to every case's belief in place, and give the largest change."""
-    classes = belief.shape[1]
-    odds, change = np.zeros(classes), 0.0
-    for case in range(codes.shape[0]):
-        for true in range(classes):
-            odds[true] = prior[true]
-        total = 1.0
-        for reader in range(codes.shape[1]):
-            given = codes[case, reader]
-            if given >= 0:
-                # Many small factors would otherwise round to zero.
-                rescale, total = 1e100 if total < 1e-100 else 1.0, 0.0
-                for true in range(classes):
-                    odds[true] *= rescale * habit[reader, given, true]
-                    total += odds[true]
-        for true in range(classes):
-            revised = odds[true] / total
-            change = max(change, abs(revised - belief[case, true]))
-            belief[case, true] = revised
-    return change
-
-
-def dawid_skene(codes: Array, categories: int) -> Floats:
-    """Give each case's probability of each true class, learning each reader's habits.
-
-    This is the model of Dawid and Skene (1979), started from the shares of votes. It assumes
-    that readers err independently given the truth. A case that nobody read gets NaN.
-    """
-    codes = np.asarray(codes, np.int32)
-    rated = (codes >= 0).any(axis=1)
-    probability = np.full((len(codes), categories), np.nan)
-    if not rated.any():
-        return probability
-    # Cases with the same ratings share a belief. Sorting them also fixes the order of sums.
-    rows = np.ascontiguousarray(codes[rated], ">i2").view(f"V{2 * codes.shape[1]}").ravel()
-    _, first, index, copies = np.unique(rows, True, True, True)
-    patterns = np.ascontiguousarray(codes[rated][first])
-    counts = votes(patterns, categories)
-    belief = np.ascontiguousarray(counts / counts.sum(axis=1, keepdims=True))
-    weight = copies.astype(np.float64)
-    for _ in range(_ROUNDS):
-        habit = _tally(patterns, weight, belief) + _PSEUDO_COUNT
-        habit /= habit.sum(axis=1, keepdims=True)
-        prior = np.einsum("c,ct->t", weight, belief) + _PSEUDO_COUNT
-        if _revise(patterns, prior, habit, belief) < _SETTLED:
-            break
-    probability[rated] = belief[index]
-    return probability
+    counts = np.zeros(categories + 1, np.int64)  # Gaps, being -1, fall in the last place.
+    agreed = np.empty((len(without), len(codes)), np.int64)
+    _count_out(codes, rule == "unanimity", without, counts, agreed)
+    return agreed
 
 
 def consensus(codes: Array, categories: int, rule: Rule = "majority") -> Ints:

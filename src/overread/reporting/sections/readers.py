@@ -16,8 +16,8 @@ from overread.reporting.formats import (
     score,
     sentence_case,
     style_of,
-    with_shown,
 )
+from overread.reporting.shown import with_shown
 from overread.results.results import Results
 
 _AVERAGE = "readers"
