@@ -2,7 +2,9 @@
 
 import itertools
 import shutil
+import sqlite3
 from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +16,17 @@ from benchmarks.harness import Case, command
 IMAGES = {"small": 300, "usual": 3000, "large": 30_000}
 RATINGS = 25
 RATERS = [f"simulated {letter}" for letter in "ABCDE"]
+
+# Every rater answers every image that they have not been sent, and they often differ.
+FINISH = """
+INSERT OR IGNORE INTO tasks (handle, person_id, case_id, repeat)
+    SELECT people.id || '-' || cases.id, people.id, cases.id, 0 FROM people, cases
+    WHERE role = 'rater';
+INSERT INTO ratings (task_id, request, action, answers, comment, seconds, time)
+    SELECT id, 'simulated', 'rated', json_array((case_id + (id % 7 = 0)) % 2), '', 2.5, '2025-01-06'
+    FROM tasks WHERE rating_id IS NULL;
+UPDATE tasks SET rating_id = (SELECT max(id) FROM ratings WHERE task_id = tasks.id);
+"""
 
 
 def cases(size: str, scratch: Path, data: Path) -> Iterator[Case]:
@@ -43,5 +56,15 @@ def cases(size: str, scratch: Path, data: Path) -> Iterator[Case]:
                 queue = client.post(link + "ratings", json=answer).json()["queue"]
 
         yield Case("rate: fetch and rate images", f"{RATINGS} of {count:,}, each synced", rate_some)
+
+    with closing(sqlite3.connect(study)) as database:
+        database.executescript(f"BEGIN; {FINISH} COMMIT;")
+    work = f"{count:,} images, each rated 5 times"
+    with overread.rate(db=study, port=0) as server, httpx.Client(trust_env=False) as client:
+
+        def overview() -> None:
+            client.get(server.organiser + "overview", timeout=60).raise_for_status()
+
+        yield Case("rate: the organiser's overview", work, overview)
     export = command("rate", "--db", study, "--export", scratch / "export")
-    yield Case("rate --export, command", f"{count:,} images", export)
+    yield Case("rate --export, command", work, export)

@@ -160,7 +160,7 @@ def test_a_lost_connection_shows_and_loses_nothing(serve, scans, tab, exported):
 
 
 def test_several_findings_by_touch_on_a_tablet(serve, scans, tab, exported):
-    study = serve(scans(2), findings="effusion,mass,nodule", rater="ann", hidden_repeats=0)
+    study = serve(scans(2), finding=["effusion", "mass", "nodule"], rater="ann", hidden_repeats=0)
     page = tab(study.links["ann"], viewport={"width": 820, "height": 1180}, has_touch=True)
     showing(page)
     page.get_by_role("group", name="mass").get_by_text("present").tap()

@@ -108,7 +108,7 @@ def test_ties_stay_open_until_adjudicated(serve, scans, visit, exported):
 
 
 def test_several_findings_cannot_rate_and_the_overview(serve, scans, visit, exported):
-    study = serve(scans(8), findings="effusion,mass", rater=["a", "b"], hidden_repeats=0.25)
+    study = serve(scans(8), finding=["effusion", "mass"], rater=["a", "b"], hidden_repeats=0.25)
     visit(study.links["a"]).rate_all(lambda case: [case % 2, case // 4])
     b = visit(study.links["b"])
     b.rate(b.read("state")["queue"][0], action="cannot rate", comment="blurred")

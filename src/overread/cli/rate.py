@@ -25,9 +25,12 @@ def command(
     ] = None,
     scale: Scale = None,
     ordered: Ordered = None,
-    findings: Annotated[
-        str | None,
-        Option(metavar="A,B,C", help="Findings to rate on each image. Scale: absent,present."),
+    finding: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="Rate this on each image, by default as absent or present. Repeat for several.",
+        ),
     ] = None,
     instructions: Annotated[
         str | None, Option(metavar="TEXT", help="What raters read before they start.")
@@ -64,28 +67,10 @@ def command(
     ] = None,
 ) -> None:
     """Collect blind ratings of images in a browser."""
+    given = dict(locals())
     from overread.rating.run import rate
 
-    outcome = rate(
-        images,
-        db=db,
-        scale=scale,
-        ordered=ordered,
-        findings=findings,
-        instructions=instructions,
-        rater=rater or (),
-        adjudicator=adjudicator or (),
-        reads=reads,
-        hidden_repeats=hidden_repeats,
-        mask=mask or (),
-        patient=patient,
-        frame=frame,
-        seed=seed,
-        host=host,
-        port=port,
-        url=url,
-        export=export,
-    )
+    outcome = rate(**given)
     if isinstance(outcome, list):
         typer.echo("\n".join(f"Wrote {path}" for path in outcome))
         typer.echo("Do not share these files: they hold file names, patient ids and raters' names.")

@@ -10,11 +10,12 @@ from overread.images.image import Frame
 from overread.rating import intake, masks, people
 from overread.rating.database import Connection, settings, store_settings, stored_scale
 from overread.rating.scale import make_scale
+from overread.tables.names import key
 from overread.tables.reading import Source
 
 _DEFAULTS = {"instructions": "", "reads": None, "repeats": 0.05, "seed": 0, "frame": "first"}
 # Columns of the consensus table, in which each finding gets a column too.
-_RESERVED = {"id", "file", "patient_id", "split", "decided_by"}
+_RESERVED = set(map(key, ("id", "file", "patient_id", "split", "decided_by")))
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Design:
     images: "Source | None"
     scale: str | Sequence[object] | None
     ordered: bool | None
-    findings: str | Sequence[str] | None
+    findings: Sequence[str]
     instructions: str | None
     raters: Sequence[str]
     adjudicators: Sequence[str]
@@ -57,7 +58,7 @@ def _store_scale(sql: Connection, design: Design) -> None:
                 "overread rate IMAGES --scale no,yes --db FILE"
             )
         scale = make_scale(design.scale, design.ordered, design.findings)
-        if clash := _RESERVED.intersection(scale.findings):
+        if clash := [name for name in scale.findings if key(name) in _RESERVED]:
             raise InputError(f"A finding cannot be named {min(clash)!r}. Choose another name.")
         store_settings(sql, **vars(scale), **_DEFAULTS, study_id=secrets.token_hex(8))
         return

@@ -8,9 +8,9 @@ from overread.images.image import ImageError
 from overread.images.listing import list_images
 from overread.images.reading import SIGNATURE_BYTES, format_of, read_header
 from overread.rating.database import Connection
-from overread.tables.names import counted
 from overread.tables.reading import Source
 from overread.threads import thread_map
+from overread.words import plural
 
 MOST_CASES = 200_000
 
@@ -63,7 +63,7 @@ def take_in(sql: Connection, images: Source, patient: str | None) -> list[str]:
         sorted(rows),
     )
     added = len(set(listing.files) - known) if known else 0
-    return [*listing.notes, *([f"{counted(added, 'image')} added to the study."] if added else [])]
+    return [*listing.notes, *([f"{plural(added, 'image')} added to the study."] if added else [])]
 
 
 def inspect_files(sql: Connection, frame: str | int) -> list[str]:
@@ -94,4 +94,4 @@ def inspect_files(sql: Connection, frame: str | int) -> list[str]:
         "left out as missing or unreadable. Your page lists them.": states.get("unreadable"),
         f"with several frames. Raters see one: frame {frame}.": sum(f.frames > 1 for f in files),
     }
-    return [f"{counted(count, 'image')} {remark}" for remark, count in remarks.items() if count]
+    return [f"{plural(count, 'image')} {remark}" for remark, count in remarks.items() if count]

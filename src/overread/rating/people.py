@@ -5,8 +5,11 @@ import secrets
 from dataclasses import dataclass
 from typing import Literal
 
+import polars as pl
+
 from overread.errors import InputError
 from overread.rating.database import Connection
+from overread.tables.cells import as_text, value_key
 
 Role = Literal["organiser", "rater", "adjudicator"]
 MOST_PEOPLE = 500
@@ -34,9 +37,9 @@ def holder(sql: Connection, token: str) -> Person | None:
 
 
 def find(sql: Connection, name: str, role: Role) -> int | None:
-    """Find a person by name, whatever its letter case."""
+    """Find a person by name, whatever its letter case and separators, as `readers` does."""
     rows = sql.execute("SELECT id, name FROM people WHERE role = ?", (role,)).fetchall()
-    return next((key for key, known in rows if known.casefold() == name.strip().casefold()), None)
+    return next((key for key, known in rows if value_key(known) == value_key(name.strip())), None)
 
 
 def add(sql: Connection, name: str, role: Role) -> int:
@@ -44,6 +47,10 @@ def add(sql: Connection, name: str, role: Role) -> int:
     name = name.strip()
     if not 0 < len(name) <= _LONGEST_NAME or not name.isprintable():
         raise InputError(f"A name needs 1 to {_LONGEST_NAME} printable characters, not {name!r}.")
+    if as_text(pl.Series([name])).has_nulls():
+        raise InputError(
+            f"In a table, {name!r} would be read as an empty cell. Give a longer name."
+        )
     if find(sql, name, role):
         raise InputError(f"{name!r} already has the role of {role}. Choose another name.")
     if sql.execute("SELECT count(*) FROM people").fetchone()[0] >= MOST_PEOPLE:

@@ -1,12 +1,12 @@
 """`overread.rate`: start or resume a rating study, or export it."""
 
 import ipaddress
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from overread.arguments import PathLike, several
 from overread.errors import InputError
 from overread.files import replacing
 from overread.images.image import Frame
@@ -26,23 +26,23 @@ _PLAIN_HTTP = (
 def rate(
     images: "Source | None" = None,
     *,
-    db: str | os.PathLike[str],
+    db: PathLike,
     scale: str | Sequence[object] | None = None,
     ordered: bool | None = None,
-    findings: str | Sequence[str] | None = None,
+    finding: str | Sequence[str] | None = None,
     instructions: str | None = None,
-    rater: str | Sequence[str] = (),
-    adjudicator: str | Sequence[str] = (),
+    rater: str | Sequence[str] | None = None,
+    adjudicator: str | Sequence[str] | None = None,
     reads: int | None = None,
     hidden_repeats: float | None = None,
-    mask: str | Sequence[str | Sequence[float]] = (),
+    mask: str | Sequence[str | Sequence[float]] | None = None,
     patient: str | None = None,
     frame: Frame | None = None,
     seed: int | None = None,
     host: str = "127.0.0.1",
     port: int = 8750,
     url: str | None = None,
-    export: str | os.PathLike[str] | None = None,
+    export: PathLike | None = None,
 ) -> "RatingServer | list[Path]":
     """Serve images for blind rating in the background, creating the study or resuming it.
 
@@ -52,7 +52,7 @@ def rate(
         A folder, or a table with a `file` column. Not needed to resume.
     db
         The SQLite file that holds the study.
-    scale, ordered, findings
+    scale, ordered, finding
         The options, as `A,B,C` or a list; whether they are grades; and the findings that each
         get one of them. Three or more rising whole numbers are grades unless `ordered` is False.
     instructions
@@ -93,13 +93,13 @@ def rate(
         images=images,
         scale=scale,
         ordered=ordered,
-        findings=findings,
+        findings=several(finding),
         instructions=instructions,
-        raters=[rater] if isinstance(rater, str) else rater,
-        adjudicators=[adjudicator] if isinstance(adjudicator, str) else adjudicator,
+        raters=several(rater),
+        adjudicators=several(adjudicator),
         reads=reads,
         repeats=hidden_repeats,
-        masks=[mask] if isinstance(mask, str) else mask,
+        masks=several(mask),
         patient=patient,
         frame=frame,
         seed=seed,

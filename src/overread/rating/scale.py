@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from overread.errors import InputError
+from overread.tables.cells import value_key
 
 # The name of the one question in a study without findings. It is also the consensus table's
 # column, which `evaluate` and `audit` then take with no option.
@@ -25,11 +26,11 @@ class Scale:
         return options + asked
 
 
-def listed(names: str | Sequence[object], option: str) -> tuple[str, ...]:
+def _split(names: str | Sequence[object], option: str) -> tuple[str, ...]:
     """Split `A,B,C`, or take a sequence as it is; refuse blanks and repeats."""
     parts = names.split(",") if isinstance(names, str) else names
     cleaned = tuple(str(part).strip() for part in parts)
-    if "" in cleaned or len({name.casefold() for name in cleaned}) < len(cleaned):
+    if "" in cleaned or len(set(map(value_key, cleaned))) < len(cleaned):
         raise InputError(f"{option} {names!r} has a blank or repeated name. Give each name once.")
     if len(cleaned) > MOST_OPTIONS:
         raise InputError(f"{option} has {len(cleaned)} names; the limit is {MOST_OPTIONS}.")
@@ -39,13 +40,13 @@ def listed(names: str | Sequence[object], option: str) -> tuple[str, ...]:
 def make_scale(
     options: str | Sequence[object] | None,
     ordered: bool | None = None,
-    findings: str | Sequence[str] | None = None,
+    findings: Sequence[str] = (),
 ) -> Scale:
     """Build a scale from the user's options. Three or more whole numbers are taken as grades."""
-    names = listed(options or ("absent", "present"), "--scale")
+    names = _split(options or ("absent", "present"), "--scale")
     if len(names) < 2:
         raise InputError(f"--scale has only {names[0]!r}. Give two or more, as in --scale no,yes.")
     if ordered is None:
         numbers = [int(name) for name in names if name.removeprefix("-").isdecimal()]
         ordered = len(numbers) == len(names) > 2 and numbers == sorted(numbers)
-    return Scale(names, ordered, listed(findings or (ONE_QUESTION,), "--findings"))
+    return Scale(names, ordered, _split(findings or (ONE_QUESTION,), "--finding"))
