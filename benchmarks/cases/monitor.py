@@ -12,6 +12,7 @@ from scipy.special import expit
 
 import overread
 from benchmarks.harness import Case, command
+from overread.results.stored import dumps
 
 ROWS = {"small": 20_000, "usual": 500_000, "large": 5_000_000}
 SITES = {"small": 3, "usual": 10, "large": 100}
@@ -64,7 +65,7 @@ def weekly_script(path: Path) -> None:
 
 
 def write_sites(folder: Path, sites: int) -> list[Path]:
-    """Evaluate two simulated models on five findings at each site."""
+    """Evaluate two simulated models on five findings at each site, which sends results.json."""
     random = np.random.default_rng(0)
     findings = ("edema", "effusion", "mass", "nodule", "pneumonia")
     for site in range(sites):
@@ -78,7 +79,7 @@ def write_sites(folder: Path, sites: int) -> list[Path]:
             for model in ("a", "b")
         }
         results = overread.evaluate(models, pl.DataFrame(ids | truth), threshold=0.5, resamples=200)
-        results.save(folder / f"site-{site}")
+        (folder / f"site-{site}.json").write_bytes(dumps(results))
     return sorted(folder.glob("site-*"))
 
 

@@ -194,6 +194,32 @@ def test_accepted_results_freeze_the_threshold_and_set_the_standard(simulated, t
     )
 
 
+def test_an_accepted_probability_is_never_applied_to_raw_logits(simulated):
+    as_logit = (pl.col("score") / (1 - pl.col("score"))).log()
+    trial = simulated(13, exams=2_000, weeks=1).drop("time").with_columns(as_logit)
+    accepted = overread.evaluate(trial, scale="logit", threshold=0.5, resamples=100)
+    log = simulated(14, weeks=8).with_columns(as_logit)
+    with pytest.raises(overread.InputError, match="same --scale"):
+        monitor(log, baseline=accepted)
+    assert statuses(monitor(log, baseline=accepted, scale="logit"))["performance-drop"] == "passed"
+
+
+def test_a_group_of_few_patients_is_not_named_however_often_they_come(simulated, half_year):
+    frame = simulated(3, weeks=40, sensitivity=0.5)
+    regular = (pl.col("id") % 20 == 0) & (pl.col("label") == 1)
+    frame = frame.with_columns(
+        patient=pl.when(regular).then(-1 - pl.col("id") % 3).otherwise("id"),
+        ward=pl.when(regular).then(pl.lit("isolation")).otherwise(pl.col("scanner").cast(str)),
+    )
+    named = set(monitor(frame, by="ward", **half_year).tables["sources"]["group"])
+    assert named == {"ward=A", "ward=B", "ward=C"}
+
+
+def test_labels_without_a_weight_are_counted(simulated, half_year):
+    frame = simulated(3, weeks=30).with_columns(w=pl.when(pl.col("id") >= 7).then(1.0))
+    assert "labels of 7 exams" in " ".join(monitor(frame, weight="w", **half_year).notes)
+
+
 def test_logits_give_the_same_results_as_their_probabilities(simulated, half_year):
     frame = simulated(15, weeks=30).drop_nulls("score")
     logits = frame.select(

@@ -90,12 +90,15 @@ def open_sites(sources: list[tuple[str, Sent]]) -> Sites:
 
 def _open(name: str, source: Sent) -> tuple[Results, str]:
     """Give a site's results and their hash."""
-    results = source if isinstance(source, Results) else stored.load(source)
+    if isinstance(source, Results):
+        results, digest = source, hashlib.sha256(stored.dumps(source)).hexdigest()
+    else:
+        results, digest = stored.load_without_tables(source)
     if results.kind != "evaluation":
         raise InputError(
             f"{name} holds {results.kind} results. Pool only what `overread evaluate` wrote."
         )
-    return results, hashlib.sha256(stored.dumps(results)).hexdigest()
+    return results, digest
 
 
 def _site_names(opened: Mapping[str, Results]) -> pl.DataFrame:

@@ -10,8 +10,9 @@ from overread.monitoring.charts import Accepted
 from overread.monitoring.log import Finding
 from overread.results.provenance import Input
 from overread.results.results import Results
-from overread.tables.names import key, listed
+from overread.tables.names import key
 from overread.tables.vocabulary import Vocabulary
+from overread.words import quoted
 
 _COMPARED = ("sensitivity", "specificity", "auroc")
 _CHOICES = {"dataset": "datasets", "model": "models", "operating_point": "operating points"}
@@ -36,11 +37,11 @@ class Acceptance:
             )
         rows = results.metrics.filter(
             pl.col("prevalence").is_null(),
-            pl.col("metric").is_in([*_COMPARED, "threshold"]),
+            pl.col("metric").is_in([*_COMPARED, "threshold", "brier"]),
             subgroup="all",
         )
         wanted, known = set(map(key, select)), set()
-        for column, plural in _CHOICES.items():
+        for column, kinds in _CHOICES.items():
             names = rows[column].drop_nulls().unique().sort().to_list()
             known |= set(map(key, names))
             chosen = [name for name in names if key(name) in wanted]
@@ -51,7 +52,7 @@ class Acceptance:
                 chosen = cuts[column].unique().sort().to_list()[:1]
             if len(chosen := chosen or names) > 1:
                 raise InputError(
-                    f"The accepted results have several {plural}: {listed(chosen)}. "
+                    f"The accepted results have several {kinds}: {quoted(chosen)}. "
                     "Name the deployed one with --select."
                 )
             rows = rows.filter(pl.col(column).is_in(chosen) | pl.col(column).is_null())
@@ -61,9 +62,8 @@ class Acceptance:
                 "accepted results."
             )
         inputs = (replace(one, role=f"accepted {one.role}") for one in results.provenance.inputs)
-        return cls(
-            rows.drop_nulls("estimate"), tuple(inputs), bool(results.details.get("comparator"))
-        )
+        rows, comparator = rows.drop_nulls("estimate"), bool(results.details.get("comparator"))
+        return cls(rows, tuple(inputs), comparator)
 
     @property
     def notes(self) -> list[str]:
@@ -99,6 +99,7 @@ class Acceptance:
         for finding in found:
             rows = self._of(finding, vocabulary)
             _require_same_threshold(finding, rows)
+            _require_same_scale(finding, rows)
             if finding.truth is not None and finding.comparator != self.comparator:
                 raise InputError(
                     "Of the accepted results and the log, one shows agreement with a comparator, "
@@ -114,9 +115,23 @@ class Acceptance:
         if not levels:
             raise InputError(
                 "The accepted results have no sensitivity, specificity or AUROC for the log's "
-                f"findings. They cover {listed(self.rows['finding'].unique().sort())}."
+                f"findings. They cover {quoted(self.rows['finding'].unique().sort())}."
             )
         return levels
+
+
+def _require_same_scale(finding: Finding, rows: Mapping[str, Mapping[str, float]]) -> None:
+    """A threshold between 0 and 1 is a probability only where the scale is known."""
+    if "threshold" not in rows or not (finding.operating_point or "").startswith("threshold="):
+        return
+    # Only probabilities have a Brier score.
+    if ("brier" in rows) != (finding.probability is not None):
+        which, other = "the accepted results", "the log"
+        which, other = (which, other) if "brier" in rows else (other, which)
+        raise InputError(
+            f"The scores were read as probabilities in {which} but not in {other}, so the accepted "
+            "threshold would flag other exams. State the same --scale for both, such as logit."
+        )
 
 
 def _require_same_threshold(finding: Finding, rows: Mapping[str, Mapping[str, float]]) -> None:

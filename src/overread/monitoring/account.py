@@ -10,8 +10,8 @@ from overread.arrays import Ints
 from overread.monitoring.exams import Exams
 from overread.monitoring.exports import Exports, locate
 from overread.results.provenance import Input
-from overread.tables.names import counted
 from overread.tables.sheets import FLOW, Sheet, shown_ids
+from overread.words import plural
 
 
 @dataclass
@@ -50,9 +50,7 @@ class Account:
         """Count, list and mention the rows that a sheet has lost."""
         for step in sheet.steps:
             self.count(source, step.reason, len(step.rows))
-            self.notes.append(
-                f"Left out {counted(len(step.rows), f'{source} row')}: {step.reason}."
-            )
+            self.notes.append(f"Left out {plural(len(step.rows), f'{source} row')}: {step.reason}.")
             if step.keys is not None:
                 self.listed(source, step.reason, step.rows, step.keys)
 
@@ -70,7 +68,7 @@ class Account:
                 rows = np.sort(at)
                 self.listed("log", reason, sheet.table.rows[rows], sheet.keys.gather(rows))
         if repeated:
-            note = f"Set aside {counted(repeated, 'row')} for exams that are in the log already."
+            note = f"Set aside {plural(repeated, 'row')} for exams that are in the log already."
             if len(exams.differing):
                 note += f" {len(exams.differing):,} gave another result; the first result counts."
             self.notes.append(note)

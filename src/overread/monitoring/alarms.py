@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from overread.arrays import Floats
+from overread.arrays import Bools, Floats, Ints
 from overread.monitoring.charts import Chart, Watch
 from overread.monitoring.log import Log
 from overread.monitoring.measures import Measure, Sample
@@ -98,13 +98,35 @@ def _is_missing(label: str) -> bool:
     return label.endswith(f"={MISSING_GROUP}")
 
 
-def _by_group(sample: Sample, groups: Grouping, first: int, last: int) -> Floats:
-    rows = slice(sample.timeline.start(first), sample.timeline.start(last + 1))
-    patient = sample.timeline.take(rows).patient
-    at = rows if isinstance(sample.rows, slice) else sample.rows[rows]
+def _by_group(
+    sample: Sample, groups: Grouping, span: tuple[int, int], enough: int
+) -> tuple[Floats, Bools]:
+    """Tally a run of periods by group. Also mark where the group, and all others, are too few."""
+    rows = sample.timeline.span(span[0], span[1] + 1)
+    patient, value = sample.timeline.take(rows).patient, sample.value[rows]
+    group = groups.index[rows if isinstance(sample.rows, slice) else sample.rows[rows]]
     weight = None if sample.weight is None else sample.weight[rows]
-    by_group = Timeline(groups.index[at], len(groups.labels), 0, patient)
-    return tallies.tally(by_group, sample.value[rows], weight)
+    sums = tallies.tally(Timeline(group, len(groups.labels), 0, patient), value, weight)
+    inside = sums[tallies.EXAMS]
+    outside = inside.sum() - inside
+    if patient is not None and inside.any():
+        known = ~np.isnan(value)
+        inside, outside = _patients(group[known], patient[known], len(inside), enough)
+    return sums, np.array([inside, outside]) < enough
+
+
+def _patients(group: Ints, patient: Ints, groups: int, enough: int) -> tuple[Ints, Ints]:
+    """Count no more patients than there are in each group and outside it.
+
+    Each is counted in one of their groups, which is quick. Groups that fall short are recounted.
+    """
+    home = np.full(int(patient.max()) + 1, groups, np.int32)
+    home[patient] = group
+    inside = np.bincount(home, minlength=groups + 1)[:groups]
+    outside, short = inside.sum() - inside, inside < enough
+    rows = short.take(group)
+    pairs = np.unique(patient[rows].astype(np.int64) * groups + group[rows])
+    return np.where(short, np.bincount(pairs % groups, minlength=groups), inside), outside
 
 
 def _shares(
@@ -120,7 +142,9 @@ def _shares(
     That finds a group whose own level moved, a new group, and an unusual group that grew.
     """
     spans = (0, sample.timeline.baseline - 1), span
-    inside = np.stack([_by_group(sample, groups, *periods) for periods in spans], axis=1)
+    tallied = [_by_group(sample, groups, periods, max(min_patients, 1)) for periods in spans]
+    inside = np.stack([sums for sums, _ in tallied], axis=1)
+    few_inside, few_outside = np.stack([few for _, few in tallied], axis=1)
     whole = inside.sum(axis=2, keepdims=True)
     outside = whole - inside
     share = tallies.total(inside) / np.maximum(tallies.total(whole), 1e-300)
@@ -133,10 +157,7 @@ def _shares(
     explained = direction * (pull[1] - pull[0])
     z = explained / np.sqrt(np.maximum(variance.sum(axis=0), 1e-12))
     z[explained < abs(overall[1] - overall[0]) / 2] = 0
-    enough = max(min_patients, 1)
-    level[inside[tallies.PATIENTS] < enough] = np.nan
-    rest[outside[tallies.PATIENTS] < enough] = np.nan
-    share[(inside[tallies.PATIENTS] < enough) & (share > 0)] = np.nan
+    level[few_inside] = rest[few_outside] = share[few_inside & (share > 0)] = np.nan
     for code in np.flatnonzero(~np.isnan(level).all(axis=0)):
         exams, here, elsewhere = (
             (float(a[0, code]), float(a[1, code])) for a in (share, level, rest)

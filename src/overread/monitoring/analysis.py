@@ -12,9 +12,9 @@ from overread.monitoring.charts import Accepted, Policy, draw, watch
 from overread.monitoring.labels import Labelled, labelled
 from overread.monitoring.log import Log
 from overread.monitoring.wording import Narrator, day
-from overread.reporting.formats import listed, plural
 from overread.results.frames import checks_frame
 from overread.results.results import Results
+from overread.words import listed, plural
 
 
 def analyse(
@@ -65,6 +65,10 @@ def _label_notes(log: Log, labels: Sequence[Labelled | None]) -> Iterator[str]:
             "flag, those labelled are like the rest; if findings are labelled sooner than normal "
             "exams, set --label-delay."
         )
+    if log.weight is not None:
+        has_label = [one.truth >= 0 for one in log.findings if one.truth is not None]
+        if unweighted := int((np.any(has_label, axis=0) & ~(log.weight > 0)).sum()):
+            yield f"Left out the labels of {plural(unweighted, 'exam')} with no weight above 0."
     waiting = max((np.unique(one.timeline.period[~one.complete]).size for one in known), default=0)
     if waiting:
         yield (

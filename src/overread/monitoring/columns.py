@@ -10,9 +10,10 @@ from overread.monitoring.exports import Exports
 from overread.monitoring.settings import Settings
 from overread.tables import identifiers
 from overread.tables.grouping import holder, spec_columns
-from overread.tables.names import USUAL, key, listed
+from overread.tables.names import USUAL, key
 from overread.tables.options import Reading
 from overread.tables.reading import Table
+from overread.words import quoted
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def find_columns(
     if time is None:
         raise InputError(
             f"Cannot tell which column of {table.name} holds each exam's time. Name it with "
-            f"--time. The columns are {listed(table.frame.columns)}."
+            f"--time. The columns are {quoted(table.frame.columns)}."
         )
     ids, truth_ids = _ids(table, late, reading)
     for column in (time, *ids):

@@ -43,7 +43,7 @@ def metrics(
     failed = log.failed
     jobs: list[tuple[str, Finding, Job]] = []
     for dataset, periods in runs.items():
-        at = slice(log.timeline.start(periods.start), log.timeline.start(periods.stop))
+        at = log.timeline.span(periods.start, periods.stop)
         patient = log.timeline.take(at).patient
         whole = partial(_share, "failed_share", failed[at], None, patient, None)
         jobs.append((dataset, Finding(None), whole))
@@ -83,7 +83,7 @@ def _share(
 
 
 def _with_labels(finding: Finding, labels: Labelled, periods: range) -> Iterator[Job]:
-    at = slice(labels.timeline.start(periods.start), labels.timeline.start(periods.stop))
+    at = labels.timeline.span(periods.start, periods.stop)
     rows, positive, complete = labels.rows[at], labels.positive[at], labels.complete[at]
     patient = labels.timeline.take(at).patient
     weight = None if (labels.weight[at] == 1).all() else labels.weight[at]

@@ -9,12 +9,14 @@ from typing import TypeAlias, cast
 import numpy as np
 import polars as pl
 
+from overread.arguments import PathLike
 from overread.arrays import Ints
 from overread.errors import InputError
 from overread.results.provenance import Input
-from overread.tables.names import counted, key
+from overread.tables.names import key
 from overread.tables.reading import Source, Table, read_table
 from overread.threads import thread_map
+from overread.words import plural
 
 Sources: TypeAlias = "Source | Sequence[Source]"
 
@@ -59,7 +61,7 @@ def locate(rows: Ints) -> tuple[Ints, Ints]:
     return np.divmod(rows, 1 << _ROW_BITS)
 
 
-def require_apart(out: str | os.PathLike[str] | None, *sources: object) -> None:
+def require_apart(out: PathLike | None, *sources: object) -> None:
     """Refuse to save results among the exports, where the next run would read them as a log."""
     folders = [
         Path(source).resolve() for source in sources if isinstance(source, str | os.PathLike)
@@ -121,7 +123,7 @@ def _with_rows(sources: Sequence[Source], role: str, notes: list[str]) -> list[T
     if not tables:
         raise InputError(str(outcomes[0]))
     if empty := len(outcomes) - len(tables):
-        notes.append(f"Passed over {counted(empty, f'{role} file')} with no rows.")
+        notes.append(f"Passed over {plural(empty, f'{role} file')} with no rows.")
     return tables
 
 
@@ -143,6 +145,6 @@ def _tables_in(folder: Path, notes: list[str]) -> list[Path]:
     ]
     if others := len(visible) - len(tables):
         notes.append(
-            f"Passed over {counted(others, 'item')} in the folder: sub-folders or not tables."
+            f"Passed over {plural(others, 'item')} in the folder: sub-folders or not tables."
         )
     return tables

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from overread.arrays import Floats
+from overread.arrays import Array, Floats
 from overread.monitoring.alarms import Alarm
 from overread.monitoring.charts import Chart, Policy, Watch
 from overread.monitoring.log import Log
 from overread.monitoring.periods import Calendar
 from overread.monitoring.wording import Narrator
-from overread.results.frames import conform
+from overread.results.frames import conform, schema_of
 from overread.stats import cusum, tallies
 from overread.stats.proportions import exact_interval
 
@@ -21,23 +21,23 @@ from overread.stats.proportions import exact_interval
 HORIZONS = {"month": 1 / 12, "quarter": 1 / 4, "year": 1.0}
 
 
-def _schema(text: str, numbers: str = "", counts: str = "") -> pl.Schema:
-    kinds = ((text, pl.String()), (numbers, pl.Float64()), (counts, pl.Int64()))
-    return pl.Schema({name: kind for names, kind in kinds for name in names.split()})
-
-
-_CHARTS = _schema(
-    "chart code metric finding direction",
-    "baseline tolerance limit noticed_in_month noticed_in_quarter noticed_in_year",
+_TEXT, _REAL, _WHOLE = pl.String, pl.Float64, pl.Int64
+_CHARTS = schema_of(
+    ("chart code metric finding direction", _TEXT),
+    ("baseline tolerance limit noticed_in_month noticed_in_quarter noticed_in_year", _REAL),
 )
-_POINTS = _schema("chart start end", "estimate low high", "n")
-_CUSUM = _schema("chart direction end", "evidence limit")
-_ALARMS = _schema(
-    "chart code metric finding direction since raised until status source message", "baseline level"
+_POINTS = schema_of(("chart start end", _TEXT), ("estimate low high", _REAL), ("n", _WHOLE))
+_CUSUM = schema_of(("chart direction end", _TEXT), ("evidence limit", _REAL))
+_ALARMS = schema_of(
+    ("chart code metric finding direction since raised until status source message", _TEXT),
+    ("baseline level", _REAL),
 )
-_SOURCES = _schema(
-    "chart since group", "share_before share_during before during elsewhere", "accounts"
+_SOURCES = schema_of(
+    ("chart since group", _TEXT),
+    ("share_before share_during before during elsewhere", _REAL),
+    ("accounts", _WHOLE),
 )
+_VERSIONS = schema_of(("version start", _TEXT))
 
 
 def tables(
@@ -49,22 +49,27 @@ def tables(
 ) -> dict[str, pl.DataFrame]:
     """Lay out the charts, their points and evidence, the alarms and their sources."""
     calendar = log.calendar
-    starts = pl.Series("start", calendar.edges[:-1]).cast(pl.String)
-    ends = pl.Series("end", [calendar.last_day(t) for t in range(len(calendar))]).cast(pl.String)
+    starts = np.array([str(day) for day in calendar.edges[:-1]])
+    ends = np.array([str(calendar.last_day(period)) for period in range(len(calendar))])
     exams = np.bincount(log.timeline.period, minlength=len(calendar))
     stage = np.where(np.arange(len(calendar)) < calendar.baseline, "baseline", "monitored")
-    versions = [{"version": v.label, "start": starts[v.period]} for v in narrator.versions]
+    versions = [{"version": v.label, "start": str(starts[v.period])} for v in narrator.versions]
     points = (_points(chart, starts, ends, policy.min_patients) for chart in narrator.charts)
     paths = (_path(watch, ends[calendar.baseline :]) for watch in watches)
     return {
         "periods": pl.DataFrame({"start": starts, "end": ends, "stage": stage, "exams": exams}),
         "charts": conform(_CHARTS, _chart_rows(calendar, narrator.charts, watches)),
-        "points": pl.concat([conform(_POINTS), *points]),
-        "cusum": pl.concat([conform(_CUSUM), *paths]),
+        "points": _stacked(_POINTS, list(points)),
+        "cusum": _stacked(_CUSUM, list(paths)),
         "alarms": conform(_ALARMS, (_alarm_row(narrator, a, open_alarms) for a in narrator.alarms)),
         "sources": conform(_SOURCES, _source_rows(calendar, narrator.alarms)),
-        "versions": conform(_schema("version start"), versions),
+        "versions": conform(_VERSIONS, versions),
     }
+
+
+def _stacked(schema: pl.Schema, parts: Sequence[dict[str, Array]]) -> pl.DataFrame:
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in schema if parts}
+    return conform(schema, pl.DataFrame(columns))
 
 
 def _direction(sign: int) -> str:
@@ -104,25 +109,29 @@ def _runs(patients: Floats, least: int) -> Iterator[tuple[int, int]]:
             seen = 0
 
 
-def _points(chart: Chart, starts: pl.Series, ends: pl.Series, min_patients: int) -> pl.DataFrame:
+def _points(chart: Chart, starts: Array, ends: Array, min_patients: int) -> dict[str, Array]:
     runs = list(_runs(chart.sums[tallies.PATIENTS], min_patients))
     first, last = np.array(runs, dtype=np.int64).reshape(-1, 2).T
     running = np.pad(np.cumsum(chart.sums, axis=1), ((0, 0), (1, 0)))
     sums = running[:, last + 1] - running[:, first]
     level = tallies.mean(sums)
     low, high = exact_interval(level, tallies.effective_size(sums, chart.reference, 0.0), 0.95)
-    columns = {"start": starts.gather(first), "end": ends.gather(last), "n": sums[tallies.EXAMS]}
-    frame = pl.DataFrame({**columns, "estimate": level, "low": low, "high": high})
-    return conform(_POINTS, frame.with_columns(chart=pl.lit(chart.measure.title)))
+    where = {
+        "chart": np.full(len(runs), chart.measure.title),
+        "start": starts[first],
+        "end": ends[last],
+    }
+    return {**where, "estimate": level, "low": low, "high": high, "n": sums[tallies.EXAMS]}
 
 
-def _path(watch: Watch, ends: pl.Series) -> pl.DataFrame:
-    frame = pl.DataFrame({"end": ends, "evidence": watch.path}).with_columns(
-        chart=pl.lit(watch.chart.measure.title),
-        direction=pl.lit(_direction(watch.rule.direction)),
-        limit=watch.rule.limit,
-    )
-    return conform(_CUSUM, frame)
+def _path(watch: Watch, ends: Array) -> dict[str, Array]:
+    fixed = {
+        "chart": watch.chart.measure.title,
+        "direction": _direction(watch.rule.direction),
+        "limit": watch.rule.limit,
+    }
+    columns = {name: np.full(len(ends), value) for name, value in fixed.items()}
+    return {**columns, "end": ends, "evidence": watch.path}
 
 
 def _alarm_row(narrator: Narrator, alarm: Alarm, open_alarms: Sequence[Alarm]) -> dict[str, Any]:

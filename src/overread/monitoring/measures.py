@@ -6,6 +6,7 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
+import polars as pl
 
 from overread.arrays import Array, Bools, Floats, Ints
 from overread.monitoring.labels import Labelled
@@ -135,9 +136,10 @@ def _bins(values: Floats, end: int) -> tuple[Ints, Floats]:
     usual = values[:end][~missing[:end]]
     if not usual.size:
         return np.zeros(len(values), np.uint8), np.zeros(0)
-    knots = np.quantile(usual, np.linspace(0, 1, 101), method="nearest")
+    knots = np.sort(usual)[np.linspace(0, usual.size - 1, 101).round().astype(np.intp)]
     knots = np.union1d(knots, np.nextafter(knots, np.inf))
-    bins = np.searchsorted(knots, values, side="right").astype(np.uint8)
+    # Polars searches several times as fast as NumPy.
+    bins = pl.Series(knots).search_sorted(pl.Series(values), "right").to_numpy().astype(np.uint8)
     bins[missing] = len(knots) + 1
     counts = np.bincount(bins[:end], minlength=len(knots) + 2)[:-1]
     return bins, (np.cumsum(counts) - counts / 2) / usual.size
@@ -149,7 +151,7 @@ def _read_bins(binned: tuple[Ints, Floats], read: Callable[[Floats], Array]) -> 
 
 
 def _looked_up(values: Array, codes: Ints) -> Array:
-    return values[codes]
+    return values.take(codes)
 
 
 def _case_mix(
@@ -207,21 +209,29 @@ def _placements(score: Floats, labels: Labelled) -> Sample:
     positives, negatives = labels.timeline.take(ups), labels.timeline.take(downs)
     sizes = [_size(part, labels.weight[at]) for part, at in ((positives, ups), (negatives, downs))]
     value = np.full(len(ups), np.nan)
+    scores, rivals, masses = (
+        score[labels.rows[ups]],
+        score[labels.rows[downs]],
+        labels.weight[downs],
+    )
     for period in np.flatnonzero(sizes[0] * sizes[1]).tolist():
-        here = slice(positives.start(period), positives.start(period + 1))
-        rivals = downs[negatives.start(period) : negatives.start(period + 1)]
-        rival_scores, scores = score[labels.rows[rivals]], score[labels.rows[ups[here]]]
-        order = np.argsort(rival_scores)
-        rival_scores = rival_scores[order]
-        below = np.append(0, np.cumsum(labels.weight[rivals[order]]))
-        left, right = (np.searchsorted(rival_scores, scores, side) for side in _SIDES)
-        value[here] = (below[left] + below[right]) / (2 * below[-1])
+        here, there = positives.span(period, period + 1), negatives.span(period, period + 1)
+        value[here] = _share_below(scores[here], rivals[there], masses[there])
     inflation = 1 + sizes[0] / np.maximum(sizes[1], 1)
     weight = labels.weight[ups]
     return Sample(positives, value, labels.rows[ups], weight, labels.heaviest[0], inflation)
 
 
-_SIDES: tuple[Literal["left"], Literal["right"]] = ("left", "right")
+def _share_below(scores: Floats, rivals: Floats, weight: Floats) -> Floats:
+    """Give the share of the rivals' weight that lies below each score; a tie counts half."""
+    if weight.min() == weight.max():  # Sorting values is several times as fast as ordering them.
+        rivals = np.sort(rivals)
+    else:
+        order = np.argsort(rivals)
+        rivals, weight = rivals[order], weight[order]
+    below = np.append(0, np.cumsum(weight))
+    ends = below[rivals.searchsorted(scores)] + below[rivals.searchsorted(scores, "right")]
+    return np.asarray(ends / (2 * below[-1]))
 
 
 def _size(timeline: Timeline, weight: Floats) -> Floats:

@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
 from overread.arrays import Floats, Ints
 from overread.errors import InputError
@@ -14,12 +13,14 @@ from overread.tables import cells
 from overread.tables.affixes import declared_scale, parts
 from overread.tables.cohort import Output
 from overread.tables.grouping import categories
-from overread.tables.names import USUAL, key, listed
+from overread.tables.names import USUAL, key
 from overread.tables.reading import Table
 from overread.tables.scales import as_output, finding_outputs, read_output
 from overread.tables.vocabulary import Vocabulary
+from overread.words import quoted
 
 MOST_FINDINGS = 100
+_SAMPLE = 2_000
 
 
 @dataclass(frozen=True)
@@ -67,19 +68,14 @@ def read_outputs(
     return Outputs({**values, flag: np.where(codes < 0, np.nan, codes)}, flag, tuple(names))
 
 
-def _sample(table: Table, column: str) -> pl.Series:
-    text = cells.as_text(table.frame[column].drop_nulls().head(2_000))
-    return text.filter(~(cells.is_empty(text) | cells.is_failure(text)))
-
-
 def _is_graded(table: Table, column: str) -> bool:
-    numbers = cells.spelled_numbers(_sample(table, column)).drop_nulls()
+    numbers = cells.spelled_numbers(cells.results(table.frame[column], _SAMPLE)).drop_nulls()
     return bool((numbers != numbers.round()).any()) or numbers.n_unique() > 20
 
 
 def _classes(table: Table, column: str, positive: str | None) -> bool:
     """Tell a column of class names from one of scores, or of yes and no with the odd stray word."""
-    text = _sample(table, column)
+    text = cells.results(table.frame[column], _SAMPLE)
     if positive is not None or cells.spelled_numbers(text).null_count() * 2 <= len(text):
         return False
     meanings = {value: cells.label_meaning(value) for value in text.unique()}
@@ -107,7 +103,7 @@ def _usual(
     if not scores and not flag:
         raise InputError(
             f"Cannot tell which column of {table.name} is the model's output. Name it with --score "
-            f"or --flag. The columns are {listed(table.frame.columns)}."
+            f"or --flag. The columns are {quoted(table.frame.columns)}."
         )
     return scores, flag
 
@@ -146,10 +142,10 @@ def _finding(name: str | None, output: Output) -> Finding:
 def _with_top_class(found: list[Finding]) -> list[Finding]:
     """Where probabilities add up to 1 they are exclusive classes, and the largest fires."""
     columns = [finding.probability for finding in found if finding.probability is not None]
-    total = np.sum([column[:1_000] for column in columns], axis=0)
+    total = np.asarray(sum(columns))
     if len(columns) < len(found) or np.isnan(total).all() or (np.abs(total - 1) > 0.02).any():
         return found
-    top, failed = np.argmax(columns, axis=0), np.isnan(columns).any(axis=0)
+    top, failed = np.argmax(columns, axis=0), np.isnan(total)
     return [
         replace(finding, flag=np.where(failed, np.nan, top == code), operating_point="argmax")
         for code, finding in enumerate(found)
@@ -166,8 +162,8 @@ def with_thresholds(
         by_name = dict.fromkeys(names, *by_name.values())
     if by_name.keys() - {None, *names}:
         raise InputError(
-            f"--threshold names {listed(filter(None, thresholds))}, but the log's findings are "
-            f"{listed(finding.name or 'one without a name' for finding in found)}."
+            f"--threshold names {quoted(filter(None, thresholds))}, but the log's findings are "
+            f"{quoted(finding.name or 'one without a name' for finding in found)}."
         )
     flagged = []
     for finding, name in zip(found, names, strict=True):

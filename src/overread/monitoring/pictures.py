@@ -13,8 +13,8 @@ from overread.images.gathering import gather
 from overread.images.image import Image
 from overread.images.jobs import Measure
 from overread.monitoring.account import Account
-from overread.tables.names import counted, listed
 from overread.tables.reading import Table
+from overread.words import plural, quoted
 
 
 def _features(image: Image) -> Floats:
@@ -27,7 +27,7 @@ def measure_images(table: Table, at: Ints, folder: Path, account: Account) -> di
     if column is None:
         raise InputError(
             f"--images needs a column of file names in {table.name}. Call it 'file'; the columns "
-            f"are {listed(table.frame.columns)}."
+            f"are {quoted(table.frame.columns)}."
         )
     files = table.text(column).gather(at)
     exams, files = files.is_not_null().arg_true().to_numpy(), files.drop_nulls()
@@ -43,7 +43,7 @@ def measure_images(table: Table, at: Ints, folder: Path, account: Account) -> di
         )
     if unread := int((~done).sum()):
         account.unread_images = unread
-        account.notes.append(f"{counted(unread, 'image')} could not be read, and went unmeasured.")
+        account.notes.append(f"{plural(unread, 'image')} could not be read, and went unmeasured.")
         reasons = ("image: " + run.files["error"].fill_null("not measured")).filter(~done)
         account.listed("log", reasons, table.rows[at[exams[~done]]], files.filter(~done))
     values = np.full((len(FEATURES), len(at)), np.nan)

@@ -1,6 +1,5 @@
 """From a hospital's exports to a log."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from overread.arguments import PathLike
 from overread.arrays import Array, Bools, Ints
 from overread.errors import InputError
 from overread.monitoring import outputs as model_outputs
@@ -26,11 +26,12 @@ from overread.stats.tallies import Timeline
 from overread.tables import identifiers
 from overread.tables.cohort import UNKNOWN, Grouping
 from overread.tables.grouping import grouping, spec_columns
-from overread.tables.names import key, listed
+from overread.tables.names import key
 from overread.tables.reading import Table
 from overread.tables.sheets import Sheet
 from overread.tables.times import read_times
 from overread.tables.vocabulary import Vocabulary, load_vocabulary
+from overread.words import quoted
 
 # Gives the findings their thresholds, once their names are known.
 Freeze = Callable[[list[Finding], Vocabulary], Mapping[str | None, float]]
@@ -51,7 +52,7 @@ def read_log(
     truth: "Sources | None",
     settings: Settings,
     freeze: Freeze,
-    images: str | os.PathLike[str] | None = None,
+    images: PathLike | None = None,
 ) -> tuple[Log, Account]:
     """Read a log and its labels, and account for every row."""
     account = Account()
@@ -64,7 +65,7 @@ def _as_filed(
     truth: "Sources | None",
     settings: Settings,
     freeze: Freeze,
-    images: str | os.PathLike[str] | None,
+    images: PathLike | None,
     account: Account,
 ) -> tuple[Log, Array, Array | None]:
     """Give the exams in the order of the files, with the hashes of their ids and patients."""
@@ -122,11 +123,11 @@ def _rows(
     table.require_everywhere(list(outputs.values))
     if all(np.isnan(column).all() for column in values):
         raise InputError(
-            f"{table.name} has no result for any exam in {listed(outputs.values, 4)}. "
+            f"{table.name} has no result for any exam in {quoted(outputs.values, 4)}. "
             "Name the model's output with --score or --flag."
         )
     if not settings.reading.score and not settings.flag:
-        account.notes.append(f"Read the model's output from {listed(outputs.values, 4)}.")
+        account.notes.append(f"Read the model's output from {quoted(outputs.values, 4)}.")
     if columns.ids:
         hashes = sheet.keys.hash().to_numpy()
     else:

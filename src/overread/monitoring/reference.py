@@ -15,12 +15,13 @@ from overread.monitoring.settings import Settings
 from overread.tables import identifiers
 from overread.tables.affixes import parts
 from overread.tables.cohort import UNCERTAIN, UNKNOWN
-from overread.tables.names import counted, key, listed
+from overread.tables.names import key
 from overread.tables.options import Reading
 from overread.tables.reading import Table
 from overread.tables.reference import Reference, find_reference
 from overread.tables.sheets import Sheet
 from overread.tables.vocabulary import Vocabulary, load_vocabulary
+from overread.words import plural, quoted
 
 
 @dataclass(frozen=True)
@@ -114,12 +115,12 @@ def with_labels(
         labelled.append(replace(finding, truth=truth, label=name, comparator=comparator))
     if all(finding.truth is None for finding in labelled):
         raise InputError(
-            f"The labels in {table.name} are for {listed(reference.names)}, and the model's output "
-            f"is in {listed(offered)}. Say which label it predicts with --label or --positive."
+            f"The labels in {table.name} are for {quoted(reference.names)}, and the model's output "
+            f"is in {quoted(offered)}. Say which label it predicts with --label or --positive."
         )
     for count, why in ((disputed, "given two values in one file"), (uncertain, "marked uncertain")):
         if count:
-            notes.append(f"Left out {counted(int(count), 'label')} {why}.")
+            notes.append(f"Left out {plural(int(count), 'label')} {why}.")
     return labelled, notes
 
 

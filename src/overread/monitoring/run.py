@@ -1,6 +1,5 @@
 """Monitoring a deployed model."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from datetime import date
@@ -8,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from overread.arguments import PathLike, several
 from overread.errors import InputError
 from overread.monitoring.accepted import Acceptance
 from overread.monitoring.analysis import analyse
@@ -24,7 +24,6 @@ from overread.tables.options import MatchIds, Reading, StatedScale, choice
 from overread.tables.vocabulary import Vocabulary, load_vocabulary
 
 Names = str | Sequence[str] | None
-Location = str | os.PathLike[str]
 
 
 def monitor(
@@ -34,7 +33,7 @@ def monitor(
     time: str | None = None,
     baseline_until: date | str | None = None,
     baseline_from: date | str | None = None,
-    baseline: Results | Location | None = None,
+    baseline: Results | PathLike | None = None,
     select: Names = None,
     every: str = "week",
     id: Names = None,
@@ -50,8 +49,8 @@ def monitor(
     weight: str | None = None,
     by: Names = None,
     version: str | None = None,
-    images: Location | None = None,
-    claims: Location | None = None,
+    images: PathLike | None = None,
+    claims: PathLike | None = None,
     recent: int | None = None,
     label_delay: int = 0,
     reviewed_until: date | str | None = None,
@@ -60,7 +59,7 @@ def monitor(
     date_order: str | None = None,
     timezone: str | None = None,
     min_patients: int = 10,
-    out: Location | None = None,
+    out: PathLike | None = None,
 ) -> Results:
     """Compare each period of a deployment log with a baseline, and say what changed.
 
@@ -135,7 +134,7 @@ def monitor(
     check_folder(
         out, inputs=[] if baseline is None or isinstance(baseline, Results) else [baseline]
     )
-    chosen = [select] if isinstance(select, str) else list(select or ())
+    chosen: list[str] = list(several(select))
     acceptance = None
     if baseline is not None:
         evaluated = baseline if isinstance(baseline, Results) else load(baseline)

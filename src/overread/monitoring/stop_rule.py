@@ -1,17 +1,17 @@
 """A locked claim as the rule for taking a model out of service."""
 
-import os
 from dataclasses import replace
 
 import polars as pl
 
+from overread.arguments import PathLike
 from overread.claims.checking import judge
 from overread.monitoring.estimates import RECENT
 from overread.monitoring.log import Log
 from overread.results.results import Results
 
 
-def with_stop_rule(results: Results, claims: str | os.PathLike[str], log: Log) -> Results:
+def with_stop_rule(results: Results, claims: PathLike, log: Log) -> Results:
     """Judge claims on the recent periods and on the checks.
 
     A claim is judged again every period, so its error rate is spread over a year's looks. Only a

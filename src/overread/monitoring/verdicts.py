@@ -9,9 +9,9 @@ from overread.monitoring.log import Finding, Log
 from overread.monitoring.measures import DRIFT, PERFORMANCE
 from overread.monitoring.periods import Calendar
 from overread.monitoring.wording import Narrator, day, is_silent, shown
-from overread.reporting.formats import listed, plural
 from overread.results.check import Check, Status
 from overread.stats import cusum, tallies
+from overread.words import listed, plural
 
 _TOLD_IN_FULL = {PERFORMANCE: 2, DRIFT: 3}
 

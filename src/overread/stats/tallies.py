@@ -8,10 +8,10 @@ sampling weights, repeated exams of a patient, and values between 0 and 1.
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy.special import chdtri
 
 from overread.arrays import Floats, Ints
+from overread.stats.compiling import compiled
 
 # Rows of a tally. With a = weight * value and b = weight * (1 - value), each summed over one
 # patient's exams in one period, they are the sums of a, b, a*a, b*b, a*b and 1 over patients, and
@@ -37,6 +37,10 @@ class Timeline:
     def start(self, period: int) -> int:
         """Give the position of the first exam in `period` or after it."""
         return int(np.searchsorted(self.period, self.period.dtype.type(period)))
+
+    def span(self, first: int, stop: int) -> slice:
+        """Give the positions of the exams from period `first` up to before `stop`."""
+        return slice(self.start(first), self.start(stop))
 
     def take(self, rows: Ints | slice) -> "Timeline":
         """Keep the exams at the ascending positions `rows`."""
@@ -70,7 +74,7 @@ class Reference:
     wobble: float = 0.0
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _tally(period: Ints, patient: Ints, value: Floats, weight: Floats, sums: Floats) -> None:
     hits = misses = 0.0
     last = len(value) - 1
