@@ -8,9 +8,9 @@ import polars as pl
 from overread.arrays import Array, Bools, Floats
 from overread.auditing.learners import Learner
 from overread.auditing.study import IMAGES, Guesses, Study
-from overread.reporting.formats import plural
 from overread.stats.folds import grouped_folds
 from overread.threads import thread_map
+from overread.words import plural
 
 FOLDS = 5
 FEWEST_GROUPS = 10
@@ -30,7 +30,8 @@ class Plan:
         labels = self.study.labels
         rates, scores = np.full((2, *labels.truth.shape), np.nan)
         learnt = np.flatnonzero(np.any([learning for learning, _ in self.parts], axis=0))
-        reference = inputs[learnt[:: 1 + len(learnt) // _REFERENCE]]
+        folded, seed = len(self.parts) > 1, self.study.settings.seed
+        reference = inputs[learnt[:: 1 + len(learnt) // _REFERENCE] if folded else []]
 
         def answer(work: tuple[Bools, Bools, Array]) -> None:
             learning, asked, columns = work
@@ -40,10 +41,10 @@ class Plan:
                 rates[cells] = scores[cells] = 0.5
                 return
             targets = labels.truth[np.ix_(learning, columns)].astype(float)
-            predict = learner(inputs[learning], targets, labels.exclusive, self.study.settings.seed)
-            rates[cells] = scores[cells] = predict(inputs[asked])
-            if len(self.parts) > 1:
-                scores[cells] = _places(rates[cells], predict(reference))
+            new = np.vstack([reference, inputs[asked]])
+            found = learner(inputs[learning], targets, new, labels.exclusive, seed)
+            fixed, rates[cells] = np.split(found, [len(reference)])
+            scores[cells] = _places(rates[cells], fixed) if folded else rates[cells]
 
         alike = _alike_columns(labels.truth)
         thread_map(answer, [(*part, columns) for part in self.parts for columns in alike])

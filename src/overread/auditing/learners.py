@@ -1,72 +1,72 @@
-"""The baselines' learners. Each takes inputs and 0/1 targets and gives a function to predict."""
+"""The baselines' learners. Each learns 0/1 targets from inputs, and gives new cases' rates."""
 
 from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from overread.arrays import Floats
 
-Predict: TypeAlias = Callable[[Floats], Floats]
-# Inputs, a column of targets a finding, whether those are exclusive classes, and a seed.
-Learner: TypeAlias = Callable[[Floats, Floats, bool, int], Predict]
+# Inputs, a column of targets a finding, new inputs, whether the findings are classes, and a seed.
+Learner: TypeAlias = Callable[[Floats, Floats, Floats, bool, int], Floats]
 
-TREES = 60
-_CASES_A_TREE = 5000
+_RIDGE = 0.1
 _MOST_BANDS = 20
 
 
-def logistic(inputs: Floats, targets: Floats, exclusive: bool, _: int) -> Predict:
-    """Fit lightly penalised logistic regression on standardised inputs."""
-    from sklearn.linear_model import LogisticRegression
+def logistic(inputs: Floats, targets: Floats, new: Floats, exclusive: bool, _: int) -> Floats:
+    """Fit lightly penalised logistic regression, as scikit-learn's with C = 10.
 
+    The inputs are standardised first.
+    """
     mean, spread = inputs.mean(axis=0), inputs.std(axis=0) + 1e-9
-
-    def fit(classes: Floats, count: int) -> tuple[Floats, Floats]:
-        """Give each class's weights and intercept; an unseen class can never win."""
-        seen = np.unique(classes).astype(int)
-        weights, intercepts = np.zeros((count, inputs.shape[1])), np.full(count, -np.inf)
-        intercepts[seen] = 0
-        if len(seen) > 1:
-            found = LogisticRegression(C=10, max_iter=5000).fit((inputs - mean) / spread, classes)
-            fitted = seen[-len(found.coef_) :]
-            weights[fitted], intercepts[fitted] = found.coef_, found.intercept_
-        return weights, intercepts
-
+    terms, asked = (np.vstack([np.ones(len(x)), ((x - mean) / spread).T]) for x in (inputs, new))
     if exclusive:
-        weights, intercepts = fit(targets.argmax(axis=1), targets.shape[1])
-        return lambda new: softmax((new - mean) / spread @ weights.T + intercepts, axis=1)
-    fits = [fit(column, 2) for column in targets.T]
-    slopes, offsets = np.array([w[1] for w, _ in fits]), np.array([b[1] - b[0] for _, b in fits])
-    return lambda new: expit((new - mean) / spread @ slopes.T + offsets)
+        return _multinomial(terms, targets.T, asked).T
+    return np.column_stack([_multinomial(terms, np.array([1 - y, y]), asked)[1] for y in targets.T])
 
 
-def forest(inputs: Floats, targets: Floats, exclusive: bool, seed: int) -> Predict:
-    """Fit one random forest to all findings. On 0/1 targets, squared error is Gini impurity."""
-    from sklearn.ensemble import RandomForestRegressor
+def _multinomial(terms: Floats, classes: Floats, asked: Floats) -> Floats:
+    """Give each class's chances, a row a class. One that was never seen has none."""
+    from scipy.optimize import minimize
 
-    # Without this, common findings would take all the splits.
-    scale = 1.0 if exclusive else targets.std(axis=0) + 1e-9
-    trees = RandomForestRegressor(
-        TREES,
-        max_features="sqrt",
-        min_samples_leaf=1 + min(len(inputs), _CASES_A_TREE) // 1000,
-        max_samples=min(len(inputs), _CASES_A_TREE),
-        random_state=seed % 2**32,
-    ).fit(inputs, (targets / scale).squeeze(axis=1 if targets.shape[1] == 1 else ()))
-    return lambda new: trees.predict(new).reshape(len(new), -1) * scale
+    seen = classes.any(axis=1)
+    chances, cases, observed = np.zeros((len(seen), asked.shape[1])), terms.shape[1], classes[seen]
+    # Each of two classes carries half of the one weight that a binary model would have.
+    penalty = np.diag([0.0, *[_RIDGE * (2 if seen.sum() == 2 else 1)] * (len(terms) - 1)])
+    # The measurements are strongly correlated. Uncorrelated terms take a third of the steps.
+    whiten = np.linalg.inv(np.linalg.cholesky((terms @ terms.T + 10 * penalty) / cases))
+    terms, penalty = whiten @ terms, whiten @ penalty @ whiten.T
+    moments = observed @ terms.T
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        weights = flat.reshape(moments.shape)
+        fitted, normaliser = _softmax(weights @ terms)
+        pull = weights @ penalty
+        value = normaliser.sum() + np.sum((pull / 2 - moments) * weights)
+        return value / cases, (fitted @ terms.T - moments + pull).ravel() / cases
+
+    found = minimize(loss, np.zeros(moments.size), jac=True, method="L-BFGS-B")
+    chances[seen] = _softmax(found.x.reshape(moments.shape) @ whiten @ asked)[0]
+    return chances
 
 
-def lookup(inputs: Floats, targets: Floats, _: bool, __: int) -> Predict:
+def _softmax(logits: Floats) -> tuple[Floats, Floats]:
+    """Give the chances down each column, and the logarithm of what they were divided by."""
+    top = logits.max(axis=0)
+    odds = np.exp(logits - top)
+    total = odds.sum(axis=0)
+    return odds / total, top + np.log(total)
+
+
+def lookup(inputs: Floats, targets: Floats, new: Floats, _: bool, __: int) -> Floats:
     """Give each category, coded from 0, the rates that it had; a new one gets the overall rates."""
     codes = inputs[:, 0].astype(int)
     unseen = codes.max() + 1
+    totals = np.column_stack([np.bincount(codes, column, unseen + 1) for column in targets.T])
     # One imagined case at the overall rates keeps a tiny category from the extremes.
-    totals = np.tile(targets.mean(axis=0), (unseen + 1, 1))
-    np.add.at(totals, codes, targets)
-    rates = totals / (np.bincount(codes, minlength=unseen + 1)[:, None] + 1)
-    return lambda new: rates[np.minimum(new[:, 0].astype(int), unseen)]
+    rates = (totals + targets.mean(axis=0)) / (np.bincount(codes, None, unseen + 1)[:, None] + 1)
+    return np.asarray(rates[np.minimum(new[:, 0].astype(int), unseen)])
 
 
 def bands(values: Floats) -> Floats:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from overread.auditing import baselines, learners, shortcuts
+from overread.auditing.forest import TREES, forest
 from overread.auditing.settings import NO_IMAGES, NO_LABELS
 from overread.auditing.study import Findings, Study
 from overread.images.features import FEATURES
@@ -24,7 +25,7 @@ def run(study: Study) -> Findings:
     inputs = np.where(_LOGGED, np.log(np.abs(study.features) + 1e-4), study.features)
     fitted = [
         plan.fit("pixels-logistic", learners.logistic, inputs),
-        plan.fit("pixels-forest", learners.forest, inputs),
+        plan.fit("pixels-forest", forest, inputs),
     ]
     alone = [
         plan.fit(name.replace("_", " "), learners.lookup, learners.bands(values))
@@ -33,7 +34,7 @@ def run(study: Study) -> Findings:
     evidence = "Nine pixel measurements that know no anatomy"
     found = shortcuts.judge(plan, shortcuts.Shortcut(CODE, evidence, LIMIT, fitted, alone))
     found.methods.append(
-        f"Logistic regression and a random forest of {learners.TREES} trees were fitted to nine "
+        f"Logistic regression and a random forest of {TREES} trees were fitted to nine "
         f"image measurements ({', '.join(FEATURES).replace('_', ' ')})."
     )
     return found
