@@ -1,8 +1,11 @@
+import inspect
+
 import polars as pl
 import pytest
 
 import overread
 from overread.auditing.settings import CODES
+from overread.demos import phantom_model
 from overread.demos.audit import run
 from overread.demos.phantoms import phantom
 
@@ -102,3 +105,35 @@ def test_bad_options_get_a_message_and_write_nothing(options, words, write, cli,
     assert done.status == 2
     assert words in done.err
     assert not (tmp_path / "out").exists()
+
+
+def test_percentages_are_never_cut_at_one_half(write):
+    def predict(batch):
+        return {"score": [80 if image.mean() > 0.1 else 20 for image in batch]}
+
+    images = {f"{('no', 'yes')[n % 2]}/{n}.png": phantom(n) * (0.1 + n % 2) for n in range(6)}
+    results = overread.audit(write(images), model=predict, scale="percent", only="duplicates")
+    assert results.metrics.filter(metric="accuracy")["estimate"].item() == 1
+
+
+@pytest.mark.slow
+def test_a_cluster_gives_the_local_audit(write, need, tmp_path):
+    (tmp_path / "model.py").write_text(inspect.getsource(phantom_model), encoding="utf-8")
+    grades = ["GREEN", "YELLOW", "RED"]
+    images = write({f"{grades[n % 3]}/{n}.png": phantom(n % 11) for n in range(12)})
+    options = {"model": f"{tmp_path / 'model.py'}:predict", "sample": 2, "cache": False}
+    local = overread.audit(images, **options)
+    apart = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with need("distributed").LocalCluster(n_workers=1, **apart) as cluster:
+        remote = overread.audit(images, scheduler=cluster.scheduler_address, **options)
+    assert remote.metrics.equals(local.metrics)
+    assert remote.checks.equals(local.checks)
+    assert remote.tables["degradation"].equals(local.tables["degradation"])
+    assert remote.private["duplicates.csv"].height == 1
+
+
+def test_research_options_reach_the_model_as_in_predict(write, cli, tmp_path):
+    (tmp_path / "model.py").write_text("def f(batch): ...")
+    line = write({"1.png": phantom(1)}), "--model", f"{tmp_path / 'model.py'}:f"
+    done = cli("audit", *line, "--out", tmp_path / "out", "--clone", tmp_path)
+    assert "--clone and --python are for research code" in done.err

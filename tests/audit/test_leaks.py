@@ -86,3 +86,58 @@ def test_patient_overlap_needs_no_images(figure, verdict):
     results = overread.audit(cases)
     assert "share 5 of 35 patients" in verdict(results, "patient-overlap")[1]
     assert figure(results, "model", "auroc", "leaked=no")["n"] == 15
+
+
+def split_cases():
+    """Twenty patients to train on and twenty to test, with two images each."""
+    return pl.DataFrame(
+        {
+            "id": range(80),
+            "mrn": [f"{n // 2:03}" for n in range(80)],
+            "split": ["train"] * 40 + ["test"] * 40,
+            "label": np.arange(80) // 2 % 2,
+        }
+    )
+
+
+def test_a_test_image_with_no_score_or_label_does_not_make_its_patient_a_leak():
+    cases = split_cases()
+    scores = cases[41:].select("id", score=pl.col("id") / 100)
+    cases = cases.with_columns(label=pl.when(pl.col("id") != 79).then("label"))
+    results = overread.audit(cases, predictions=scores)
+    assert results.metrics.filter(subgroup="leaked=no").is_empty()
+    steps = dict(results.tables["flow"].filter(source="images").select("step", "rows").rows())
+    assert steps == {
+        "read": 80,
+        "in another split": 40,
+        "no label": 1,
+        "no model output": 1,
+        "used": 38,
+    }
+    assert {"40", "79"} <= set(results.private["excluded.csv"]["id"])
+
+
+def test_tested_images_whose_split_is_blank_are_searched_for_patients(verdict):
+    cases = split_cases().with_columns(
+        split=pl.Series(["train"] * 20 + ["val"] * 21 + [None] * 39).scatter(1, None)
+    )
+    status, message = verdict(overread.audit(cases), "patient-overlap")
+    assert status == "flagged"
+    assert "share 2 of 40 patients" in message
+
+
+def test_a_patient_is_known_in_a_training_list_that_lost_its_zeros(verdict):
+    cases = split_cases().drop("split")
+    training = cases[:42].with_columns(pl.col("mrn").cast(pl.Int64))
+    results = overread.audit(cases[40:], training=training)
+    assert verdict(results, "patient-overlap")[0] == "flagged"
+    assert results.private["patient_overlap.csv"]["patient"].to_list() == ["020"]
+
+
+def test_training_images_that_could_not_be_searched_do_not_pass(write, verdict):
+    images = write({"1.png": phantom(1), "2.png": phantom(2)})
+    training = pl.DataFrame({"file": ["moved/1.png", "moved/2.png", "moved/3.png"]})
+    status, message = verdict(overread.audit(images, training=training), "duplicates")
+    assert status == "skipped"
+    assert "among 2 images" in message
+    assert "3 training images" in message

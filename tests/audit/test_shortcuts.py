@@ -141,8 +141,19 @@ def test_baselines_learn_from_training_rows_that_have_no_prediction(figure):
 
 def test_small_strata_are_withheld(figure):
     cases = table(100).with_columns(site=pl.Series(["tiny"] * 6 + ["large"] * 94))
-    tiny = figure(overread.audit(cases), "model", "auroc", "site=tiny")
+    results = overread.audit(cases)
+    tiny, large = (figure(results, "model", "auroc", f"site={s}") for s in ("tiny", "large"))
     assert (tiny["estimate"], tiny["n"]) == (None, None)
+    # Its counts would give those of the tiny one by subtraction.
+    assert (large["n"], large["positives"], large["patients"]) == (None, None, None)
+    assert large["estimate"] > 0.9
+
+
+def test_uncertain_labels_are_left_out_and_counted(figure):
+    cases = table(100).with_columns(label=pl.when(pl.col("id") < 7).then(-1).otherwise("label"))
+    results = overread.audit(cases)
+    assert figure(results, "model", "auroc")["n"] == 93
+    assert "7 uncertain labels were left out." in results.notes
 
 
 @pytest.mark.slow

@@ -12,12 +12,15 @@ from overread.auditing.image_sets import ImageSet
 from overread.auditing.settings import Settings
 from overread.auditing.study import Guesses, Labels
 from overread.errors import InputError
-from overread.tables.cohort import UNKNOWN, Cohort
+from overread.tables.affixes import declared_scale
+from overread.tables.cohort import UNKNOWN, Cohort, Output
 from overread.tables.grouping import categories
 from overread.tables.identifiers import positions
 from overread.tables.joining import read_cohort
-from overread.tables.names import key, listed
-from overread.tables.scales import finding_outputs
+from overread.tables.names import key
+from overread.tables.options import choice
+from overread.tables.scales import class_outputs, finding_outputs
+from overread.words import quoted
 
 _READING = ("label", "positive", "score", "scale", "blank", "repeats", "match_ids")
 
@@ -57,12 +60,18 @@ class Joined:
         if self.cohort.classes:
             return Guesses(name, scores, decide(scores, True, 0))
         if all(output.scale != "score" for output in given):
-            shares = [o.values if o.probability is None else o.probability for o in given]
-            scale = np.column_stack([self.spread(each, np.nan) for each in shares])
+            scale = np.column_stack(
+                [self.spread(_cut(o) if o else nothing, np.nan) for o in outputs]
+            )
             return Guesses(name, scores, decide(scale, False, _or_half(threshold)))
         return Guesses(
             name, scores, None if threshold is None else decide(scores, False, threshold)
         )
+
+
+def _cut(output: Output) -> Floats:
+    """Give the numbers that a threshold applies to."""
+    return output.values if output.probability is None else output.probability
 
 
 def join(audited: ImageSet, rows: int, predictions: Any, settings: Settings) -> Joined | None:
@@ -89,7 +98,7 @@ def join(audited: ImageSet, rows: int, predictions: Any, settings: Settings) -> 
         cohort = read_cohort(None, table, **options)
     if len(cohort.models) > 1:
         raise InputError(
-            f"The predictions hold several models: {listed(cohort.models)}. "
+            f"The predictions hold several models: {quoted(cohort.models)}. "
             "Choose one with --score."
         )
     assert cohort.rows is not None
@@ -102,20 +111,29 @@ def join(audited: ImageSet, rows: int, predictions: Any, settings: Settings) -> 
 
 @dataclass(frozen=True)
 class Translation:
-    """How a model's own outputs become answers: for each finding, the output that scores it."""
+    """How a model's own outputs become answers: for each finding, the output that scores it.
+
+    `scales` holds each output's stated scale. One with none is taken as it is.
+    """
 
     name: str
     findings: tuple[str, ...]
     outputs: tuple[str, ...]
     exclusive: bool
     threshold: float | None
+    scales: tuple[str | None, ...]
 
     def __call__(self, names: Sequence[str], values: Floats) -> Guesses:
         scores = values[:, [names.index(output) for output in self.outputs]]
         scores = np.where(np.isfinite(scores).all(axis=1, keepdims=True), scores, np.nan)
+        columns = dict(zip(self.findings, scores.T, strict=True))
+        scales = {f: scale or "score" for f, scale in zip(self.findings, self.scales, strict=True)}
+        outputs = (class_outputs if self.exclusive else finding_outputs)(columns, scales).values()
+        scores = np.column_stack([output.values for output in outputs])
         if not self.exclusive and self.threshold is None:
             return Guesses(self.name, scores, None)
-        return Guesses(self.name, scores, decide(scores, self.exclusive, self.threshold or 0))
+        cut = scores if self.exclusive else np.column_stack([_cut(output) for output in outputs])
+        return Guesses(self.name, scores, decide(cut, self.exclusive, self.threshold or 0))
 
 
 def by_labels(joined: Joined, settings: Settings) -> Translation | None:
@@ -126,25 +144,34 @@ def by_labels(joined: Joined, settings: Settings) -> Translation | None:
     if len(joined.findings) == 1 and named and joined.findings[0] not in named:
         # Two outputs, one a class. The cohort reader lists the positive one last.
         named = {joined.findings[0]: mapping["name"][-1]}
-    (model,) = joined.cohort.models.values()
-    scales = [output for output in model.outputs.values() if output.probability is not None]
-    converted = any(np.fmin.reduce(each.values, initial=0) < -1e-3 for each in scales)
-    exclusive = joined.cohort.classes is not None
-    if set(joined.findings) - set(named) or (converted and not exclusive):
+    if set(joined.findings) - set(named):
         return None
     threshold = None if guesses.decisions is None else _or_half(settings.threshold)
     outputs = tuple(named[finding] for finding in joined.findings)
-    return Translation(guesses.name, joined.findings, outputs, exclusive, threshold)
+    scales, exclusive = _scales(outputs, settings), joined.cohort.classes is not None
+    # Of two classes' logits, neither alone gives the probability.
+    if scales == ("logit",) and mapping.height > 1:
+        return None
+    return Translation(guesses.name, joined.findings, outputs, exclusive, threshold, scales)
+
+
+def _scales(outputs: Sequence[str], settings: Settings) -> tuple[str | None, ...]:
+    stated = settings.scale and choice(settings.scale.rpartition("=")[2])
+    return tuple(stated or declared_scale(output) for output in outputs)
 
 
 def by_itself(name: str, names: Sequence[str], values: Floats, settings: Settings) -> Translation:
     """With no labels, take outputs that add up to 1 for classes, and others for findings."""
     values = values[np.isfinite(values).all(axis=1)]
-    outputs = finding_outputs(dict(zip(names, values.T, strict=True)), dict.fromkeys(names))
+    scales = _scales(names, settings)
+    columns = dict(zip(names, values.T, strict=True))
+    outputs = finding_outputs(columns, dict(zip(names, scales, strict=True)))
     scaled = all(output.scale != "score" for output in outputs.values())
-    whole = bool(settings.quality) or bool(np.allclose(values.sum(axis=1), 1, atol=0.02))
+    total = sum(_cut(output) for output in outputs.values())
+    whole = bool(settings.quality) or bool(np.allclose(total, 1, atol=0.02))
     threshold = _or_half(settings.threshold) if scaled else settings.threshold
-    return Translation(name, tuple(names), tuple(names), whole and len(names) > 1, threshold)
+    findings = tuple(names)
+    return Translation(name, findings, findings, whole and len(names) > 1, threshold, scales)
 
 
 def graded(labels: Labels, settings: Settings) -> tuple[Labels, Settings]:
@@ -155,7 +182,7 @@ def graded(labels: Labels, settings: Settings) -> tuple[Labels, Settings]:
     spelled = {key(name): name for name in labels.findings}
     if quality and labels.findings and (not labels.exclusive or {*map(key, quality)} != {*spelled}):
         raise InputError(
-            f"--quality names {listed(quality)}, but the classes are {listed(labels.findings)}. "
+            f"--quality names {quoted(quality)}, but the classes are {quoted(labels.findings)}. "
             "Name each of them once, best first."
         )
     return labels, replace(settings, quality=tuple(spelled.get(key(q), q) for q in quality))

@@ -16,6 +16,7 @@ from overread.errors import InputError
 from overread.images.reading import read_image
 from overread.reporting import formats, page
 from overread.reporting.blocks import Block, Heading, Picture, Section, Text
+from overread.words import plural
 
 _PAIRS, _ERRORS, _LISTED_ERRORS = 16, 12, 200
 _SIDE = 256
@@ -86,7 +87,7 @@ class _Gallery:
         shown = pairs.filter(pl.col("how") != "linked").unique("group", maintain_order=True)
         shown = shown.head(_PAIRS)
         yield Text(
-            f"{shown.height} of {formats.plural(pairs.height, 'pair')}: one for each group of "
+            f"{shown.height} of {plural(pairs.height, 'pair')}: one for each group of "
             "copies, the gravest first. duplicates.csv lists them all."
         )
         for pair in shown.iter_rows(named=True):

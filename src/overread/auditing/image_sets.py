@@ -12,7 +12,7 @@ from overread.auditing.study import IMAGES, TRAINING
 from overread.errors import InputError
 from overread.images.listing import NoFiles, list_images
 from overread.tables import cells
-from overread.tables.identifiers import usual_ids
+from overread.tables.identifiers import loosely, usual_ids
 from overread.tables.names import key
 from overread.tables.patients import find_patients
 from overread.tables.reading import Source, Table, read_table
@@ -142,7 +142,7 @@ def with_roles(rows: pl.DataFrame, scored: pl.Series | None = None) -> pl.DataFr
     """Mark the rows that are `trained` on, and those `held` out to take the score on.
 
     That is the test split, else whatever is not for training, else everything. With `scored`,
-    it is the first of those to hold a prediction.
+    only splits that hold a prediction count.
     """
     audited, split = pl.col("set") == IMAGES, pl.col("split")
     if TRAINING in rows["set"]:
@@ -150,8 +150,10 @@ def with_roles(rows: pl.DataFrame, scored: pl.Series | None = None) -> pl.DataFr
         rows = rows.with_columns(split=outside.when(audited).then(split.fill_null("test")))
     train = (audited & split.str.contains(_TRAIN)).fill_null(False)
     test = (audited & split.str.contains(_TEST)).fill_null(False) & ~train
+    splits = (rows if scored is None else rows.filter(audited & scored))["split"].unique()
+    predicted = split.is_in(splits.implode(), nulls_equal=True)
     for tier in (test, audited & ~train, audited):
-        held = rows.select(tier if scored is None else tier & scored).to_series()
+        held = rows.select(tier & predicted).to_series()
         if held.any():
             break
     return rows.with_columns(held=held, trained=train & ~held)
@@ -167,3 +169,18 @@ def with_headers(rows: pl.DataFrame, files: pl.DataFrame, notes: list[str]) -> p
         notes.append("Patients are read from the DICOM headers.")
     patient = pl.when("usable").then("header").otherwise("patient")
     return rows.with_columns(patient=patient).drop("header", "usable")
+
+
+def with_one_spelling(rows: pl.DataFrame) -> pl.DataFrame:
+    """Spell the patients of the training images as the audited images do.
+
+    The two lists are saved apart, so one may have lost its leading zeros or changed its case.
+    """
+    if TRAINING not in rows["set"]:
+        return rows
+    patient, audited = pl.col("patient"), pl.col("set") == IMAGES
+    theirs = patient.filter(audited).first().over("loose")
+    differs = (pl.col("set") == TRAINING) & ~patient.is_in(patient.filter(audited).implode())
+    respelled = pl.when(differs).then(pl.coalesce(theirs, patient)).otherwise(patient)
+    rows = rows.with_columns(loose=loosely(rows["patient"]))
+    return rows.with_columns(patient=respelled).drop("loose")

@@ -8,15 +8,15 @@ import polars as pl
 from overread.arrays import Bools, Ints
 from overread.auditing.scoring import headlines
 from overread.auditing.study import UNALTERED, Study
-from overread.reporting.formats import plural
 from overread.stats.linking import merged_groups
+from overread.words import plural
 
 WITHOUT_LEAKS = "leaked=no"
 
 
 def leaked(study: Study, codes: Ints) -> Bools:
     """Mark the tested cases that share a code with an image used to train or tune."""
-    earlier = study.mask(~pl.col("tested") & pl.col("split").is_not_null())
+    earlier = study.mask(~pl.col("held") & pl.col("split").is_not_null())
     earlier = earlier & study.mask(pl.col("set") != UNALTERED)
     return np.asarray(study.tested & np.isin(codes, codes[earlier]))
 

@@ -12,12 +12,14 @@ from overread.auditing.scoring import headlines, metric_rows
 from overread.auditing.study import IMAGES, Findings, Study
 from overread.errors import InputError
 from overread.models.model import Model
-from overread.reporting.formats import listed, number, plural
+from overread.reporting.formats import number
 from overread.results.check import Check
 from overread.results.frames import COMPARISONS, METRICS, checks_frame, conform
 from overread.results.provenance import Provenance
 from overread.results.results import Results
 from overread.stats.multiplicity import holm
+from overread.tables.cohort import UNCERTAIN
+from overread.words import listed, plural
 
 _BASELINES = ("majority", "pixels-logistic", "pixels-forest", "metadata")
 _FAULTS = {
@@ -135,6 +137,8 @@ def _notes(study: Study, preparation: Preparation, model: Model | None) -> Itera
         # The audit deals with patients and splits itself, in all its sets.
         theirs = preparation.joined.cohort.notes
         yield from (note for note in theirs if "atient" not in note and "--where" not in note)
+    if uncertain := int((study.labels.truth == UNCERTAIN).sum()):
+        yield f"{plural(uncertain, 'uncertain label was', 'uncertain labels were')} left out."
     for strata in study.strata.values():
         yield from strata.notes
     if study.rows["patient"].null_count() == study.rows.height:

@@ -10,7 +10,7 @@ import polars as pl
 
 from overread.arrays import Array, Bools, Ints
 from overread.auditing import answers
-from overread.auditing.image_sets import ImageSet, with_headers, with_roles
+from overread.auditing.image_sets import ImageSet, with_headers, with_one_spelling, with_roles
 from overread.auditing.passes import Seen, Work, look
 from overread.auditing.settings import Settings
 from overread.auditing.strata import find_strata
@@ -23,13 +23,15 @@ from overread.auditing.study import (
     Labels,
     Study,
     Sweep,
+    mask,
 )
 from overread.errors import InputError
 from overread.images.duplicates.finding import find_duplicates
 from overread.images.gathering import Column
 from overread.models.model import Model
 from overread.results.provenance import Input
-from overread.tables.names import key, listed
+from overread.tables.names import key
+from overread.words import quoted
 
 
 @dataclass
@@ -55,6 +57,7 @@ class Preparation:
             guesses = self._given() if predictions is not None else None
         swept = self._sample() & bool(model and self.settings.wants("degradation"))
         seen = self._look(model, swept, scheduler, cache)
+        self.rows = with_one_spelling(self.rows)
         sweep, translation = None, None
         if model and seen and seen.scores:
             translation = self._translation(model, seen.scores)
@@ -79,7 +82,7 @@ class Preparation:
         )
 
     def _mask(self, condition: pl.Expr) -> Bools:
-        return self.rows.select(condition.fill_null(False)).to_series().to_numpy()
+        return mask(self.rows, condition)
 
     def _given(self) -> Guesses:
         """Take the answers from the predictions, and from an unaltered table that has scores."""
@@ -154,7 +157,7 @@ class Preparation:
             return translation
         raise InputError(
             f"{model.name} must give one score or probability for each of "
-            f"{listed(self.joined.findings)}. It gives {listed(column.names)}."
+            f"{quoted(self.joined.findings)}. It gives {quoted(column.names)}."
         )
 
     def _scored(self, translation: answers.Translation, column: Column) -> Guesses:
@@ -198,8 +201,8 @@ class Preparation:
             "the model failed": pl.col("failure").is_not_null(),
             None: used,
             "no label": ~known,
-            "in another split": ~pl.col("held") & pl.col("split").is_not_null(),
-            "no model output": ~pl.col("held") | ~scored,
+            "in another split": ~pl.col("held"),
+            "no model output": ~scored,
         }
         reason: Any = pl
         for name, condition in reasons.items():

@@ -1,6 +1,5 @@
 """The audit: is the score real?"""
 
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from copy import copy
@@ -9,6 +8,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from overread.arguments import PathLike, several
 from overread.auditing.checks import (
     degradation,
     duplicates,
@@ -20,7 +20,7 @@ from overread.auditing.checks import (
 from overread.auditing.image_sets import read_set
 from overread.auditing.outcome import results_of
 from overread.auditing.preparing import Preparation
-from overread.auditing.settings import Settings, several
+from overread.auditing.settings import Settings, commas
 from overread.auditing.study import IMAGES, TRAINING, UNALTERED
 from overread.errors import InputError
 from overread.models.loading import ModelSource, load_model
@@ -41,7 +41,7 @@ def audit(
     unaltered: "Source | None" = None,
     training: "Source | None" = None,
     only: str | Sequence[str] | None = None,
-    out: str | os.PathLike[str] | None = None,
+    out: PathLike | None = None,
     id: str | Sequence[str] | None = None,
     label: str | None = None,
     positive: str | None = None,
@@ -61,8 +61,10 @@ def audit(
     min_patients: int = 10,
     confidence_level: float = 0.95,
     seed: int = 0,
-    weights: str | os.PathLike[str] | None = None,
+    weights: PathLike | None = None,
     finding: str | Sequence[str] | None = None,
+    clone: PathLike | None = None,
+    python: PathLike | None = None,
     device: str = "auto",
     scheduler: str | None = None,
     cache: bool = True,
@@ -100,7 +102,7 @@ def audit(
         How many images to degrade. Each is scored 38 more times.
     min_patients
         Strata with fewer patients are withheld.
-    weights, finding, device, scheduler, cache
+    weights, finding, clone, python, device, scheduler, cache
         As in `predict`.
 
     Returns
@@ -122,8 +124,8 @@ def audit(
         source=source,
         split=split,
         by=several(by),
-        only=tuple(code.lower().replace("_", "-") for code in several(only, commas=True)),
-        quality=several(quality, commas=True),
+        only=tuple(code.lower().replace("_", "-") for code in commas(only)),
+        quality=commas(quality),
         threshold=threshold,
         sample=sample,
         min_patients=min_patients,
@@ -147,7 +149,9 @@ def audit(
     with ExitStack() as stack:
         loaded = None
         if model is not None:
-            loaded = _named(model, weights=weights, finding=finding, device=device)
+            loaded = _named(
+                model, weights=weights, finding=finding, clone=clone, python=python, device=device
+            )
             stack.callback(loaded.close)
         study = preparation.study(loaded, predictions, scheduler=scheduler, cache=cache)
     # Folds already share out the work; the matrix library's threads would only compete.

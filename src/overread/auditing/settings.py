@@ -4,9 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from overread.arguments import several
 from overread.errors import InputError
 from overread.stats import validation
-from overread.tables.names import key, listed, suggestion
+from overread.tables.names import key, suggestion
+from overread.words import quoted
 
 CODES = (
     "shortcut-pixels",
@@ -52,11 +54,11 @@ class Settings:
             if code not in CODES:
                 raise InputError(
                     f"There is no check {code!r}.{suggestion(code, CODES)} "
-                    f"The checks are {listed(CODES)}."
+                    f"The checks are {quoted(CODES)}."
                 )
         if self.quality and len(set(map(key, self.quality))) < max(2, len(self.quality)):
             raise InputError(
-                f"--quality is {listed(self.quality)}. Name each of the model's classes once, "
+                f"--quality is {quoted(self.quality)}. Name each of the model's classes once, "
                 "best first, as in GREEN,YELLOW,RED."
             )
         if self.threshold is not None and not math.isfinite(self.threshold):
@@ -69,9 +71,6 @@ class Settings:
         return not self.only or any(code in self.only for code in codes)
 
 
-def several(given: str | Sequence[str] | None, commas: bool = False) -> tuple[str, ...]:
-    """Read an option that may be repeated or, with `commas`, list its values."""
-    values = (given,) if isinstance(given, str) else tuple(given or ())
-    if commas:
-        values = tuple(part.strip() for value in values for part in value.split(","))
-    return values
+def commas(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    """Read an option that may be repeated, or list its values between commas."""
+    return tuple(part.strip() for value in several(given) for part in value.split(","))

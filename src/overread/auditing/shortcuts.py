@@ -10,9 +10,10 @@ import polars as pl
 from overread.auditing.baselines import FEWEST_GROUPS, Plan
 from overread.auditing.scoring import Target, comparison_rows, headlines, metric_rows
 from overread.auditing.study import Findings, Guesses
-from overread.reporting.formats import percent, plural
+from overread.reporting.formats import percent
 from overread.results.check import Check, Status
 from overread.results.estimate import Estimate
+from overread.words import plural
 
 TOO_FEW = f"Baselines need at least {FEWEST_GROUPS} labelled images that are unrelated."
 # A smaller lead over chance is of no practical weight, however many cases show it.

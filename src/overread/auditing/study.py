@@ -20,6 +20,11 @@ IMAGES, UNALTERED, TRAINING = "images", "unaltered", "training"
 Condition: TypeAlias = tuple[str, int]
 
 
+def mask(rows: pl.DataFrame, condition: pl.Expr) -> Bools:
+    """Mark the rows that are known to meet a condition."""
+    return rows.select(condition.fill_null(False)).to_series().to_numpy()
+
+
 @dataclass(frozen=True)
 class Labels:
     """The reference standard: a column a finding, of 1, 0, or below 0 where it is not known.
@@ -65,8 +70,9 @@ class Study:
     Attributes
     ----------
     rows
-        `set`, `file`, `path`, `label`, `split`, `patient`, `source` and `error`; `tested` marks
-        the cases that the score is taken on, and `trained` those of the training split.
+        `set`, `file`, `path`, `label`, `split`, `patient`, `source` and `error`; `held` marks
+        the splits that the score is taken on, `tested` their cases that have a label and an
+        answer, and `trained` the training split.
     features, pairs, copies
         The nine measurements; the duplicate pairs; and a code that copies share. The first two
         are None if no image was read for them.
@@ -90,7 +96,7 @@ class Study:
 
     def mask(self, condition: pl.Expr) -> Bools:
         """Mark the rows that meet a condition."""
-        return self.rows.select(condition.fill_null(False)).to_series().to_numpy()
+        return mask(self.rows, condition)
 
     def codes(self, column: str) -> Ints:
         """Number a column's values. A row without one shares its code with no other.

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from overread.cli import options
+from overread.cli import options, predict
 
 
 def command(
@@ -37,15 +37,9 @@ def command(
         str | None,
         Option(metavar="KIND", help="What the scores are, such as probability or logit."),
     ] = None,
-    blank: Annotated[
-        str | None, Option(metavar="RULE", help="An empty label: drop, negative or no-finding.")
-    ] = None,
-    repeats: Annotated[
-        str | None, Option(metavar="RULE", help="Rows of one id that differ: first, last or drop.")
-    ] = None,
-    match_ids: Annotated[
-        str | None, Option(metavar="RULE", help="loose ignores leading zeros and case; or exact.")
-    ] = None,
+    blank: options.Blank = None,
+    repeats: options.Repeats = None,
+    match_ids: options.MatchIds = None,
     patient: options.Patient = None,
     patient_pattern: options.PatientPattern = None,
     source: Annotated[
@@ -66,15 +60,13 @@ def command(
     min_patients: options.MinPatients = 10,
     confidence_level: options.ConfidenceLevel = 0.95,
     seed: options.Seed = 0,
-    weights: Annotated[
-        str | None, Option(metavar="DIR", help="Folder that holds the model's files.")
-    ] = None,
-    finding: Annotated[
-        list[str] | None, Option(metavar="NAME", help="The model's finding to keep. Repeatable.")
-    ] = None,
-    device: Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:1 or mps.")] = "auto",
+    weights: predict.Weights = None,
+    finding: predict.Finding = None,
+    clone: predict.Clone = None,
+    python: predict.Python = None,
+    device: predict.Device = "auto",
     scheduler: options.Scheduler = None,
-    cache: Annotated[bool, Option(help="Reuse and keep the model's scores.")] = True,
+    cache: options.Cache = True,
 ) -> None:
     """Is the score real? Look for shortcuts, silent classes, fragility and leaks."""
     given = dict(locals())

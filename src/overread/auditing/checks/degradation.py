@@ -11,9 +11,10 @@ from overread.auditing.scoring import headlines
 from overread.auditing.settings import NO_THRESHOLD
 from overread.auditing.study import Condition, Findings, Guesses, Study, Sweep
 from overread.images.degradations import COMBINED, DEGRADATIONS, levels
-from overread.reporting.formats import listed, percent, plural
+from overread.reporting.formats import percent
 from overread.results.estimate import Estimate
 from overread.stats.proportions import proportion
+from overread.words import listed, plural
 
 CODE = "degradation"
 UNTOUCHED: Condition = ("none", 0)

@@ -5,10 +5,12 @@ import polars as pl
 from overread.auditing import leaks
 from overread.auditing.settings import NO_IMAGES
 from overread.auditing.study import IMAGES, TRAINING, UNALTERED, Findings, Study
-from overread.reporting.formats import plural
+from overread.results.check import Status
+from overread.words import plural
 
 CODE = "duplicates"
 FILE = "duplicates.csv"
+_SEARCHED = pl.col("path").is_not_null() & pl.col("error").is_null()
 _SIDES = ("file", "set", "split", "label", "patient", "source")
 
 
@@ -29,7 +31,13 @@ def run(study: Study) -> Findings:
     message = _counted(study, pairs)
     if leaked.any():
         message += f" Copies or sources cross into the test. {leaks.cost(study, leaked)}"
-    found.checks.append(study.check(CODE, "flagged" if flagged else "passed", message))
+    if unseen := int(study.mask((pl.col("set") == TRAINING) & ~_SEARCHED).sum()):
+        message += (
+            f" {plural(unseen, 'training image')} could not be read, and so not searched. "
+            "A table's paths are taken relative to its own folder."
+        )
+    status: Status = "flagged" if flagged else "skipped" if unseen else "passed"
+    found.checks.append(study.check(CODE, status, message))
     found.methods.append(
         "Duplicates were shortlisted by their spectra and confirmed by aligning their fine detail."
     )
@@ -71,7 +79,7 @@ def described_pairs(study: Study, pairs: pl.DataFrame) -> pl.DataFrame:
 
 
 def _counted(study: Study, pairs: pl.DataFrame) -> str:
-    images = plural(int(study.mask(pl.col("error").is_null()).sum()), "image")
+    images = plural(int(study.mask(_SEARCHED).sum()), "image")
     if pairs.is_empty():
         return f"No copies were found among {images}."
     unexpected = pairs.filter(~pl.col("expected"))

@@ -7,16 +7,18 @@ import numpy as np
 
 from overread.arrays import Floats
 from overread.auditing import baselines, learners, shortcuts
+from overread.auditing.forest import forest
 from overread.auditing.scoring import headlines
 from overread.auditing.settings import NO_LABELS
 from overread.auditing.study import Findings, Study
-from overread.reporting.formats import listed
 from overread.results.estimate import Estimate
+from overread.words import listed
 
 CODE = "shortcut-metadata"
 LIMIT = 0.5
 SIZE = "image size"
 _MOST_INDICATORS = 30
+_COVERING = "counts withheld, since they would reveal those of a smaller stratum"
 
 
 def run(study: Study) -> Findings:
@@ -32,13 +34,13 @@ def run(study: Study) -> Findings:
     if (plan := baselines.plan(study)) is None:
         return study.skipped(CODE, shortcuts.TOO_FEW)
     alone = [
-        plan.fit(name, learners.forest if name == SIZE else learners.lookup, inputs)
+        plan.fit(name, forest if name == SIZE else learners.lookup, inputs)
         for name, inputs in fields.items()
     ]
     together = replace(alone[0], name="metadata")
     if len(fields) > 1:
         columns = [each if name == SIZE else _indicators(each) for name, each in fields.items()]
-        together = plan.fit("metadata", learners.forest, np.hstack(columns))
+        together = plan.fit("metadata", forest, np.hstack(columns))
     evidence = f"Metadata alone ({listed(fields, 4)})"
     found = shortcuts.judge(plan, shortcuts.Shortcut(CODE, evidence, LIMIT, [together], alone))
     found.metrics += _within_strata(study)
@@ -68,13 +70,24 @@ def _within_strata(study: Study) -> list[dict[str, Any]]:
         return []
     rows = []
     for strata in study.strata.values():
-        codes = np.unique(strata.index[study.tested])
-        for code in codes if len(codes) > 1 else ():
-            for target in headlines(study):
-                estimate = target.estimate(study.model, strata.index == code)
-                if (estimate.patients or 0) < study.settings.min_patients:
-                    note = f"withheld: fewer than {study.settings.min_patients} patients"
-                    estimate = Estimate(np.nan, note=note)
+        codes = np.unique(strata.index[study.tested]).tolist()
+        for target in headlines(study) if len(codes) > 1 else ():
+            estimates = [target.estimate(study.model, strata.index == code) for code in codes]
+            for code, shown in zip(codes, _shown(estimates, study), strict=True):
                 named = target.named(model=study.model.name, subgroup=strata.labels[code])
-                rows.append(estimate.row(**named))
+                rows.append(shown.row(**named))
     return rows
+
+
+def _shown(strata: list[Estimate], study: Study) -> list[Estimate]:
+    """Withhold the small strata, and the counts that would give theirs away by subtraction."""
+    fewest, sizes = study.settings.min_patients, [each.patients or 0 for each in strata]
+    withheld = Estimate(np.nan, note=f"withheld: fewer than {fewest} patients")
+    shown = [each if size >= fewest else withheld for each, size in zip(strata, sizes, strict=True)]
+    large = [size for size in sizes if size >= fewest]
+    if large and 0 < sum(sizes) - sum(large) < fewest:
+        cover = sizes.index(min(large))
+        shown[cover] = replace(
+            shown[cover], n=None, positives=None, patients=None, effective_n=np.nan, note=_COVERING
+        )
+    return shown

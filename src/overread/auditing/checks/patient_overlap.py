@@ -4,14 +4,15 @@ import polars as pl
 
 from overread.auditing import leaks
 from overread.auditing.study import UNALTERED, Findings, Study
-from overread.reporting.formats import listed, plural
+from overread.words import listed, plural
 
 CODE = "patient-overlap"
 
 
 def run(study: Study) -> Findings:
     """Find the patients with images in more than one split."""
-    rows = study.rows.filter(pl.col("set") != UNALTERED, pl.col("split").is_not_null())
+    split = pl.coalesce("split", pl.when("held").then(pl.lit("no named split")))
+    rows = study.rows.filter(pl.col("set") != UNALTERED).with_columns(split).drop_nulls("split")
     if rows["split"].n_unique() < 2:
         return study.skipped(CODE, "There is no split. Give --split or --training.")
     known = rows.drop_nulls("patient")

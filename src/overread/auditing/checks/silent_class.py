@@ -7,10 +7,11 @@ from overread.arrays import Bools, Floats
 from overread.auditing.scoring import operating_point
 from overread.auditing.settings import NO_THRESHOLD
 from overread.auditing.study import UNALTERED, Findings, Study
-from overread.reporting.formats import listed, percent, plural
+from overread.reporting.formats import percent
 from overread.results.check import Status
 from overread.results.estimate import Estimate
 from overread.stats.proportions import proportion
+from overread.words import listed, plural
 
 CODE = "silent-class"
 # Test sets are enriched, so a class that does fire must be this many times rarer to be silent.
