@@ -23,7 +23,6 @@ Size = Annotated[
     int | None,
     Option(metavar="N", help="Give the power with N positives (negatives, for specificity)."),
 ]
-Json = Annotated[bool, Option("--json", help="Print the plan as JSON.")]
 
 
 def _show(what: Any, *inputs: Any, **chosen: Any) -> None:
@@ -62,7 +61,7 @@ def _cases(
     confidence_level: options.ConfidenceLevel = 0.95,
     primary_claims: Family = 1,
     size: Size = None,
-    as_json: Json = False,
+    as_json: options.Json = False,
 ) -> None:
     _show(context.info_name, **context.params)
 
@@ -87,7 +86,7 @@ def pilot(
     confidence_level: options.ConfidenceLevel = 0.95,
     primary_claims: Family = 1,
     size: Size = None,
-    as_json: Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Size a comparison of two AUROCs from a pilot's results."""
     _show("pilot", context.params.pop("results"), **context.params)
@@ -102,7 +101,7 @@ def more(
         float | None, Option(metavar="VALUE", help="Its true value, in place of the observed.")
     ] = None,
     power: Power = 0.8,
-    as_json: Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Find how many more cases would settle each inconclusive claim."""
     _show("more", claims, *results, claim=claim, expected=expected, power=power, as_json=as_json)
@@ -121,14 +120,8 @@ def review(
     threshold: Annotated[
         float | None, Option(metavar="T", help="With scores: flagged means at or above T.")
     ] = None,
-    by: Annotated[
-        list[str] | None,
-        Option(metavar="COL[:CUT,CUT]", help="Further column to stratify by. Repeat for several."),
-    ] = None,
-    repeats: Annotated[
-        str | None,
-        Option(metavar="first|last|drop", help="What to do where an exam's rows disagree."),
-    ] = None,
+    by: options.By = None,
+    repeats: options.Repeats = None,
     labels: Annotated[
         list[Path] | None,
         Option(metavar="FILE", help="A list that readers filled in. Repeat for several."),

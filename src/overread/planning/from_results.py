@@ -1,10 +1,10 @@
 """Plans that start from results: a pilot study, or a claim that was inconclusive."""
 
 import math
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from overread.arguments import PathLike
 from overread.claims.checking import ResultsSource, heard, opened
 from overread.claims.metrics import is_bounded
 from overread.claims.selectors import Selector
@@ -14,7 +14,7 @@ from overread.errors import InputError
 from overread.planning.plans import Formula, Plan, comparison, headline, solved
 from overread.planning.target import Target, least_difference
 from overread.stats.power import DifferenceDesign, NormalTest
-from overread.tables.names import listed
+from overread.words import quoted
 
 _SECOND_LOOK = (
     "Adding cases to these and checking again is a second try, which the ledger will show. Fix "
@@ -43,7 +43,13 @@ def pilot(
     """
     target = Target(power, confidence_level, primary_claims)
     limit = least_difference(beats, not_worse_than, margin)
-    rival, selector = beats or not_worse_than or "", Selector(opened((results,)))
+    (source,) = opened((results,))
+    if source.kind not in ("evaluation", "audit"):
+        raise InputError(
+            f"These are {source.kind} results, whose spread is not that of cases alone. "
+            "Give what `overread evaluate` wrote for the pilot."
+        )
+    rival, selector = beats or not_worse_than or "", Selector([source])
     where = Criterion(metric="auroc", at_least=0, dataset=dataset, finding=finding)
     try:
         ours, theirs, pair = (
@@ -91,7 +97,7 @@ class Extension:
 
 
 def more(
-    claims: str | os.PathLike[str],
+    claims: PathLike,
     *results: ResultsSource,
     claim: str | None = None,
     expected: float | None = None,
@@ -119,7 +125,7 @@ def more(
     ]
     if not pairs:
         raise InputError(
-            f"There is no claim {claim!r}. There are {listed(v.id for v in verdicts)}."
+            f"There is no claim {claim!r}. There are {quoted(v.id for v in verdicts)}."
         )
     levels, found, summary = hearing.file.levels(), [], []
     for one, verdict in pairs:

@@ -6,8 +6,9 @@ import numpy as np
 
 from overread.claims.wording import level_text
 from overread.errors import InputError
-from overread.reporting.formats import percent, plural
+from overread.reporting.formats import percent
 from overread.stats.power import LARGEST, Design, NormalTest, sizes_for
+from overread.words import plural
 
 
 @dataclass(frozen=True)

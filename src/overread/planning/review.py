@@ -1,7 +1,6 @@
 """A seeded, stratified list of exams for chart review, with its sampling weights."""
 
 import math
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,22 +9,22 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from overread.arguments import PathLike
 from overread.arrays import Bools, Ints
 from overread.errors import InputError
 from overread.planning.sampling import draw, weights
 from overread.reporting.csv_files import csv_bytes
-from overread.reporting.formats import plural
 from overread.reporting.owned_files import replace_files
 from overread.stats.validation import dense_codes
 from overread.tables import identifiers
 from overread.tables.cohort import UNKNOWN
 from overread.tables.grouping import grouping
-from overread.tables.names import listed
 from overread.tables.options import Reading, Repeats
 from overread.tables.reading import Source, Table, read_table
 from overread.tables.repeats import settle
 from overread.tables.scales import is_decisions, read_output
 from overread.tables.sheets import Sheet, shown_ids
+from overread.words import plural, quoted
 
 WEIGHT = "sampling_weight"
 TO_READ, SAMPLE = "private/to-read.csv", "private/sample.csv"
@@ -67,7 +66,7 @@ def review(
     repeats: Repeats | None = None,
     labels: "Source | list[Source] | None" = None,
     seed: int = 0,
-    out: str | os.PathLike[str] | None = None,
+    out: PathLike | None = None,
 ) -> Review:
     """Draw exams for chart review, half from those flagged and half from the rest.
 
@@ -103,7 +102,7 @@ def review(
         {"stratum": names, **{k: np.bincount(v, minlength=len(names)) for k, v in counts.items()}}
     )
     if sources and (unread := strata.filter(read=0)["stratum"]).len():
-        raise InputError(f"No exam of {listed(unread)} has been read, so nothing stands for it.")
+        raise InputError(f"No exam of {quoted(unread)} has been read, so nothing stands for it.")
     weight, counted = np.full(chosen.size, np.nan), read if sources else ~read
     weight[counted] = weights(stratum, chosen[counted])
     sample = pl.DataFrame([drawn.table.text(column) for column in sheet.ids]).with_columns(
@@ -113,7 +112,9 @@ def review(
     )
     to_read = sample.filter(~read).select(*sheet.ids, "label")
     if out is not None:
-        replace_files(Path(out), {TO_READ: csv_bytes(to_read), SAMPLE: csv_bytes(sample)})
+        replace_files(
+            Path(out), {TO_READ: csv_bytes(to_read), SAMPLE: csv_bytes(sample)}, job="review"
+        )
     summary = (*_told(strata, seed), *account, *_next_steps(out, strata))
     return Review(summary, to_read, sample, strata)
 
@@ -126,7 +127,7 @@ def _exams(
     column = table.column(score) if score else table.usual("decision") or table.usual("score")
     if column is None or not (options.id or usual):
         option = "the model's output with --score" if column is None else "the exam's id with --id"
-        raise InputError(f"{table.name} has {listed(table.frame.columns)}. Name {option}.")
+        raise InputError(f"{table.name} has {quoted(table.frame.columns)}. Name {option}.")
     ids = identifiers.stated_ids(table, options.id) or (identifiers.finest(table, usual),)
     sheet = identifiers.keyed(table, ids)
     sheet, values = settle(sheet, {"": read_output(sheet.table, column, None)}, options.repeats)
@@ -143,7 +144,7 @@ def _exams(
     account = [
         f"Left out: {plural(len(step.rows), 'row')} ({step.reason})." for step in sheet.steps
     ]
-    account.append(f"Exams are known by {listed(ids)}, and flagged by {column!r}.")
+    account.append(f"Exams are known by {quoted(ids)}, and flagged by {column!r}.")
     return sheet, flagged, account
 
 
@@ -186,7 +187,7 @@ def _told(strata: pl.DataFrame, seed: int) -> Iterator[str]:
         yield f"- {name}: {count:,} of {exams:,} {verb}, weight {round(exams / count, 2):,g}"
 
 
-def _next_steps(out: str | os.PathLike[str] | None, strata: pl.DataFrame) -> Iterator[str]:
+def _next_steps(out: PathLike | None, strata: pl.DataFrame) -> Iterator[str]:
     if out is None:
         return
     read = int(strata["read"].sum())

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from overread.arrays import Floats
+from overread.stats.rank_intervals import variance_degrees
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(24)
 _NORMAL_RULE = np.polynomial.hermite_e.hermegauss(40)
@@ -55,4 +56,4 @@ def auroc_degrees(auroc: float, positives: Floats, negatives: Floats, spread: fl
     variance = second[0] / positives + second[1] / negatives
     rarer = np.minimum(positives, negatives)
     scatter = (fourth[0] / positives**3 + fourth[1] / negatives**3) / variance**2 - 1 / rarer
-    return np.asarray(np.minimum(np.maximum(2 / np.maximum(scatter, 2 / rarer), 9), rarer - 1))
+    return variance_degrees(scatter, rarer)

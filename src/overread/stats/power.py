@@ -9,14 +9,13 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.special import bdtrc, bdtrik, betainc, betaincc, nctdtr, ndtr, ndtri
+from scipy.special import bdtrc, betainc, betaincc, nctdtr, ndtr, ndtri
 
-from overread.arrays import Bools, Floats
+from overread.arrays import Bools, Floats, Ints
 from overread.stats.binormal import auroc_degrees, auroc_variance
-from overread.stats.influence import Spread
 from overread.stats.intervals import normal_quantile, t_quantile
 from overread.stats.proportions import Tally
-from overread.stats.rank_intervals import auroc_interval
+from overread.stats.rank_intervals import Spread, auroc_interval
 
 LARGEST = 10_000_000
 # An AUROC's variance is itself estimated, which costs power that the formula does not see. In
@@ -48,14 +47,29 @@ class ShareDesign:
 
     def power(self, size: Floats) -> Floats:
         if self.images == 1:
-            # Clopper-Pearson's bound clears the limit just when the exact binomial test rejects.
-            quantile = bdtrik((1 + self.confidence_level) / 2, size, self.limit)
-            failing = np.minimum(np.ceil(quantile - 1e-9), size)
-            return np.asarray(bdtrc(failing, size.astype(np.int64), self.expected))
+            cases = size.astype(np.int64)
+            return np.asarray(bdtrc(self._most_that_fail(cases), cases, self.expected))
         worth = size * self.images / design_effect(self.images, self.correlation)
         needed = _critical(lambda share: self._lower(share, size, worth), self.limit, size)
         # Shares move in steps, and a step may fall just short of the critical value.
         return _beyond(needed + 0.5 / worth, self.expected, worth)
+
+    def _most_that_fail(self, cases: Ints) -> Floats:
+        """Give the most hits whose exact bound falls short, which is the binomial test's limit.
+
+        The Cornish-Fisher guess is seldom a step out, and far quicker than inverting the sum.
+        """
+        limit, tail = self.limit, (1 - self.confidence_level) / 2 * (1 + 1e-9)
+        z = normal_quantile(self.confidence_level)
+        guess = cases * limit + z * np.sqrt(cases * limit * (1 - limit))
+        hits = np.clip(np.floor(guess + (z * z - 1) * (1 - 2 * limit) / 6 + 0.5), 0, cases)
+        for step, beyond in ((1, 0), (-1, -1)):
+            unsure = np.arange(cases.size)
+            while unsure.size:
+                rejects = bdtrc(hits[unsure] + beyond, cases[unsure], limit) <= tail
+                unsure = unsure[rejects == (step < 0)]
+                hits[unsure] += step
+        return np.asarray(hits)
 
     def _lower(self, share: Floats, patients: Floats, worth: Floats) -> Floats:
         each = np.full(share.shape, self.images)
@@ -182,13 +196,27 @@ def sizes_for(design: Design, power: float) -> tuple[int, int] | None:
     They differ for an exact interval, whose power rises in a sawtooth. None means that more
     than `LARGEST` are needed.
     """
+    if isinstance(design, ShareDesign) and design.images == 1:
+        return _on_sawtooth(design, power)
     crossing = _least(lambda sizes: design.power(sizes) >= power, 1, LARGEST)
-    if crossing is None or not (isinstance(design, ShareDesign) and design.images == 1):
-        return None if crossing is None else (crossing, crossing)
-    teeth = math.ceil(3 / (design.expected - design.limit))
-    sizes = np.arange(max(crossing - teeth, 1), crossing + teeth, dtype=np.float64)
-    reached = design.power(sizes) >= power
-    return int(sizes[reached][0]), int(sizes[~reached].max(initial=0)) + 1
+    return None if crossing is None else (crossing, crossing)
+
+
+def _on_sawtooth(design: ShareDesign, power: float) -> tuple[int, int] | None:
+    """Try every size round the normal formula's, until a few teeth at each end agree."""
+    lead = design.expected - design.limit
+    null, true = (share * (1 - share) for share in (design.limit, design.expected))
+    guess = NormalTest(lead, null, true, design.confidence_level).size(power)
+    if guess > LARGEST:
+        return None
+    teeth = math.ceil(2 / lead + 1 / min(design.limit, 0.5))
+    reach = 2 * teeth
+    while True:
+        sizes = np.arange(max(round(guess) - reach, 1), guess + reach, dtype=np.float64)
+        reached = design.power(sizes) >= power
+        if reached[-teeth:].all() and (sizes[0] == 1 or not reached[:teeth].any()):
+            return int(sizes[reached][0]), int(sizes[~reached].max(initial=0)) + 1
+        reach *= 2
 
 
 def enrolment_for(design: Design, power: float, size: int, share: float) -> int:
