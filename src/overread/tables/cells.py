@@ -51,18 +51,30 @@ def texts(column: pl.Series) -> list[str | None]:
     return [None if text in _MISSING else text for text in trimmed]
 
 
+def _few(column: pl.Series) -> tuple[list[str | None], Ints] | None:
+    """Factorize a column of a few values by comparing, which costs a tenth of hashing."""
+    if column.dtype != pl.String or not 0 < len(set(column.head(50).to_list())) <= _FEW:
+        return None
+    codes, found = np.full(len(column), -1, dtype=np.int8), [column[0]]
+    for place in range(1, _FEW + 1):
+        alike = column.is_null() if found[-1] is None else column.eq_missing(found[-1])
+        codes += alike.to_numpy() * np.int8(place)
+        if codes[row := int(codes.argmin())] >= 0:
+            return texts(pl.Series(found, dtype=pl.String)), codes
+        found.append(column[row])
+    return None
+
+
+def distinct_texts(column: pl.Series) -> set[str]:
+    """Give the different texts in a column."""
+    few = _few(column)
+    return set(filter(None, few[0] if few else texts(column.unique())))
+
+
 def factorized(column: pl.Series) -> tuple[list[str | None], Ints]:
     """Give the text of each different cell, in no order, and each row's place in that list."""
-    if column.dtype == pl.String and 0 < len(set(column.head(50).to_list())) <= _FEW:
-        # Comparing costs a tenth of hashing, so a few values are picked off one by one.
-        codes, firsts = np.full(len(column), -1, dtype=np.int8), [0]
-        for place in range(1, _FEW + 1):
-            cell = column[firsts[-1]]
-            alike = column.is_null() if cell is None else column.eq_missing(cell)
-            codes += alike.to_numpy() * np.int8(place)
-            if codes[row := int(codes.argmin())] >= 0:
-                return texts(pl.Series([column[i] for i in firsts], dtype=pl.String)), codes
-            firsts.append(row)
+    if few := _few(column):
+        return few
     if column.null_count() == len(column):
         return [None], np.zeros(len(column), dtype=np.int8)
     distinct = column.unique()

@@ -216,8 +216,7 @@ class Table:
 
     def values(self, column: str) -> list[str]:
         """List the different texts in a column, sorted."""
-        distinct = self.frame.get_column(self.column(column)).unique()
-        return sorted(set(filter(None, cells.texts(distinct))))
+        return sorted(cells.distinct_texts(self.frame.get_column(self.column(column))))
 
     def coded(
         self, column: str, codes: Mapping[str, int | None], default: int, problem: str = ""

@@ -105,8 +105,8 @@ def holds_labels(table: Table, column: str) -> bool:
     """Tell whether a column starts with nothing but labels such as 1, 0, yes and no."""
     if column in table.repeated:
         return False
-    sample = cells.texts(cells.first_filled(table.frame[column], 2000).unique())
-    found = set(map(cells.label_meaning, filter(None, sample)))
+    sample = cells.distinct_texts(cells.first_filled(table.frame[column], 2000))
+    found = set(map(cells.label_meaning, sample))
     return len(sample) < 20 and None not in found and bool(found - {UNKNOWN})
 
 

@@ -78,13 +78,20 @@ def gather(predictions: Any, truth: Any, options: Reading) -> tuple[list[Submiss
         options = replace(options, **stated)
     early = [truth] if truth is not None and is_table(truth, options) else []
     jobs = [*((source, "predictions") for source in sources), *((t, "truth") for t in early)]
-    tables = thread_map(lambda job: read_table(job[0], role=job[1]), jobs)
+    apply = map if all(_is_small(source) for source, _ in jobs) else thread_map
+    tables: list[Table] = list(apply(lambda job: read_table(job[0], role=job[1]), jobs))
     truth = tables.pop() if early else truth
     submissions = [
         Submission(table, name, *_fallbacks(source))
         for table, (name, source) in zip(tables, named, strict=True)
     ]
     return submissions, truth, options
+
+
+def _is_small(source: Any) -> bool:
+    """Tell whether a file is read sooner than threads could share the work."""
+    path = split_sheet(source)[0] if isinstance(source, str | os.PathLike) else None
+    return path is not None and path.is_file() and path.stat().st_size < 1 << 20
 
 
 def _fallbacks(source: Any) -> tuple[str, str]:
