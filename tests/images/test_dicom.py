@@ -261,6 +261,13 @@ def test_a_frame_larger_than_its_header_is_refused_before_it_is_decoded(tmp_path
         read_image(saved(compressed(dataset(values), uid.JPEGBaseline8Bit, bytes(frame)), tmp_path))
 
 
+def test_a_frame_deeper_than_its_header_is_refused(tmp_path):
+    frame = bytes(imagecodecs.jpegls_encode(np.full((4, 4), 300, np.uint16)))
+    made = compressed(dataset(np.zeros((4, 4), np.uint8)), uid.JPEGLSLossless, frame)
+    with pytest.raises(InputError, match="deeper than the header's 8 bits"):
+        read_image(saved(made, tmp_path))
+
+
 def test_values_past_the_stored_bits_stay_within_white(tmp_path):
     values = np.array([[0, 1023, 5000, 5000]] * 4, np.uint16)
     frame = bytes(imagecodecs.jpegls_encode(values))

@@ -221,6 +221,13 @@ def test_a_weights_folder_that_went_unused_is_noted(cli, images, write):
     assert "Note" not in cli(*line).out
 
 
+def test_a_weights_folder_that_a_function_would_ignore_is_refused(write):
+    with pytest.raises(InputError, match="--weights would change nothing"):
+        load_model(write("m.py", MEAN) + ":f", weights=".")
+    with pytest.raises(InputError, match="a function loads its own"):
+        load_model(len, weights=".")
+
+
 @pytest.mark.parametrize("device", ["gpu", "cuda:first", "cuda0"])
 def test_an_unknown_device_is_refused(device):
     with pytest.raises(InputError, match=f"--device must be .* not '{device}'"):

@@ -48,6 +48,9 @@ def decode_frame(source: bytes, runner: DecodeRunner) -> bytes:
         frame = imagecodecs.jpegls_decode(source)
     else:
         frame = _jpeg_2000(source, runner)
+    # pydicom would keep only the low byte of each value.
+    if 8 * frame.itemsize > runner.bits_allocated and frame.max() >= 2**runner.bits_allocated:
+        raise ValueError(f"the pixel data is deeper than the header's {runner.bits_allocated} bits")
     runner.set_option("bits_allocated", 8 * frame.dtype.itemsize)
     if runner.samples_per_pixel > 1:
         runner.set_option("planar_configuration", 0)

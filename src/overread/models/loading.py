@@ -59,6 +59,8 @@ def load_model(
     wanted: tuple[str, ...] = tuple(dict.fromkeys(several(finding)))
     device = parse_device(device)
     if callable(model):
+        if weights or clone or python:
+            raise InputError("weights, clone and python are for cards; a function loads its own.")
         return _in_memory(model, wanted, device)
     card, path = find_card(os.fspath(model))
     kind = _backend_type(card, path)
@@ -72,10 +74,7 @@ def load_model(
         card = card.model_copy(update={"outputs": wanted})
     _check(card, kind, path)
     findings = _chosen(card, wanted)
-    folder = None if weights is None else Path(weights).absolute()
-    if folder is not None and not folder.is_dir():
-        raise InputError(f"--weights must name a folder, and {weights} is not one.")
-    networks, card = _networks(card, kind, path, folder, device)
+    networks, card = _networks(card, kind, path, _weights_folder(card, weights), device)
     parts = [
         (network.runner.backend.setup.key, network.runner.identity, repr(network.steps))
         for network in networks
@@ -142,6 +141,16 @@ def _chosen(card: Card, wanted: Sequence[str]) -> tuple[str, ...]:
                 f"It has {quoted(card.findings, 80)}."
             )
     return tuple(dict.fromkeys(by_key[key(name)] for name in wanted)) or card.findings
+
+
+def _weights_folder(card: Card, given: PathLike | None) -> Path | None:
+    if given is None:
+        return None
+    if not Path(given).is_dir():
+        raise InputError(f"--weights must name a folder, and {given} is not one.")
+    if not (card.weights or card.files or any(member.weights for member in card.members)):
+        raise InputError(f"{card.name} names no weights file, so --weights would change nothing.")
+    return Path(given).absolute()
 
 
 def _networks(
