@@ -7,6 +7,7 @@ import json
 import os
 import zlib
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ from overread.tables.grid import Grid
 from overread.tables.names import suggestion
 
 MAX_BYTES = 2 << 30
+# A smaller file is read sooner than threads could share the work.
+SMALL_BYTES = 1 << 20
 _JSON_REMEDY = "Give one object for each case, with the same kind of value under each key."
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -79,25 +82,37 @@ def open_file(source: str | os.PathLike[str]) -> tuple[Grid, str]:
     """Open a file by its content, whatever its extension. Also give its SHA-256."""
     (path, sheet), name = split_sheet(source), os.fspath(source)
     content = read_bytes(path)
+    if len(content) < SMALL_BYTES:
+        return _parsed(content, name, sheet), _digest(content, sheet)
+    with ThreadPoolExecutor(1) as pool:
+        digest = pool.submit(_digest, content, sheet)
+        return _parsed(content, name, sheet), digest.result()
+
+
+def _digest(content: bytes, sheet: str | None) -> str:
     digest = hashlib.sha256(content)
     digest.update((sheet or "").encode())
+    return digest.hexdigest()
+
+
+def _parsed(content: bytes, name: str, sheet: str | None) -> Grid:
     content = unpacked(content, name)
     if content.startswith(_WORKBOOKS):
         from overread.tables.workbooks import read_workbook
 
-        return read_workbook(content, name, sheet), digest.hexdigest()
+        return read_workbook(content, name, sheet)
     if content.startswith(b"PAR1"):
         try:
-            return _frame_grid(pl.read_parquet(content)), digest.hexdigest()
+            return _frame_grid(pl.read_parquet(content))
         except pl.exceptions.PolarsError:
             raise InputError(f"{name} is a damaged Parquet file. Write it again.") from None
     text = decode(content, name)
     if "".join(text[:1000].split()).startswith(('{"', '[{"')):
-        return _read_json(text, name), digest.hexdigest()
+        return _read_json(text, name)
     # A character for each byte, all ASCII: encoding would only copy what is already here.
     content = content if text.isascii() and len(text) == len(content) else text.encode()
     del text
-    return read_delimited(content.rstrip(b"\x1a"), name), digest.hexdigest()
+    return read_delimited(content.rstrip(b"\x1a"), name)
 
 
 def _read_json(text: str, name: str) -> Grid:

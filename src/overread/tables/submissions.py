@@ -15,7 +15,7 @@ from overread.tables.identifiers import POSITION
 from overread.tables.layouts.opening import is_table
 from overread.tables.options import Reading
 from overread.tables.reading import Table, read_table
-from overread.tables.sources import split_sheet
+from overread.tables.sources import SMALL_BYTES, split_sheet
 from overread.threads import thread_map
 
 _EXTENSIONS = r"(?i)(\.(csv|tsv|tab|txt|xls[xmb]?|ods|parquet|pq|jsonl?|ndjson))?(\.gz)?$"
@@ -89,9 +89,8 @@ def gather(predictions: Any, truth: Any, options: Reading) -> tuple[list[Submiss
 
 
 def _is_small(source: Any) -> bool:
-    """Tell whether a file is read sooner than threads could share the work."""
     path = split_sheet(source)[0] if isinstance(source, str | os.PathLike) else None
-    return path is not None and path.is_file() and path.stat().st_size < 1 << 20
+    return path is not None and path.is_file() and path.stat().st_size < SMALL_BYTES
 
 
 def _fallbacks(source: Any) -> tuple[str, str]:
