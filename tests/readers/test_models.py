@@ -11,6 +11,7 @@ import overread
 from overread import InputError, readers
 from overread.reporting.blocks import Chart
 from overread.reporting.sections.readers import sections
+from overread.stats.multireader import Average
 
 PANEL = ["R1", "R2", "R3", "R4"]
 
@@ -236,3 +237,19 @@ def test_every_chart_of_the_report_draws(study, options, titles):
     drawn = " ".join(chart.title + vl_convert.vegalite_to_svg(chart.spec) for chart in charts)
     assert all(title in drawn for title in titles)
     assert "<b>" not in drawn
+
+
+def test_saved_averages_give_the_intervals_of_any_level():
+    rng = np.random.default_rng(0)
+    label = rng.random(120) < 0.4
+    table = {f"reader{n}": rng.normal(2 * label) > 0.5 * n for n in range(3)}
+    table |= {"label": label, "model1": rng.normal(2 * label)}
+    stored, strict = readers(table).tables["averages"], readers(table, confidence_level=0.99)
+    assert stored["model"].to_list() == ["readers", "readers", "model1"]
+    for row in stored.rows(named=True):
+        average = Average.from_parts(row)
+        if row["model"] == "readers":
+            found, wanted = average.estimate(0.99), strict.metrics.filter(model="readers")
+        else:
+            found, wanted = average.difference(0.99), strict.comparisons
+        assert (found.low, found.high) == wanted.filter(metric=row["metric"])["low", "high"].row(0)

@@ -47,10 +47,7 @@ def command(
         list[str] | None, _option("[FINDING=]T", "The frozen threshold. Repeat by finding.")
     ] = None,
     weight: options.Weight = None,
-    by: Annotated[
-        list[str] | None,
-        _option("COL[:CUT,CUT]", "Scanner, site or case mix to watch and trace changes to."),
-    ] = None,
+    by: options.By = None,
     version: Annotated[str | None, _option("COL", "Column of the model's version.")] = None,
     images: Annotated[
         Path | None, _option("DIR", "Folder that the log's file column is relative to.")

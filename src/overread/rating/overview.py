@@ -8,7 +8,8 @@ import polars as pl
 
 from overread.rating.collected import Collected, collected
 from overread.rating.desk import Desk
-from overread.rating.panel import MEASURES, Agreement
+from overread.rating.panel import Agreement
+from overread.reporting.formats import metric_name
 from overread.stats.consensus import OPEN
 
 _COMMENTS_SHOWN = 20
@@ -38,7 +39,7 @@ def _agreement(study: Collected) -> list[dict[str, Any]]:
     for index, finding in enumerate(study.scale.findings):
         found = Agreement(study.panel(index), study.patient).overall()
         measures = {
-            MEASURES[metric]: [None if math.isnan(x) else x for x in (e.value, e.low, e.high)]
+            metric_name(metric): [None if math.isnan(x) else x for x in (e.value, e.low, e.high)]
             for metric, e in found.items()
         }
         if cases := found["fleiss_kappa"].n:

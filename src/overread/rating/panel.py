@@ -14,13 +14,6 @@ from overread.stats.agreement import Metric, Weights
 # Classes have no order, grades are a few ordered steps, and scores are any numbers.
 Kind = Literal["classes", "grades", "scores"]
 _METRICS: dict[Kind, Metric] = {"classes": "nominal", "grades": "ordinal", "scores": "interval"}
-MEASURES = {
-    "fleiss_kappa": "Fleiss' kappa",
-    "krippendorff_alpha": "Krippendorff's alpha",
-    "gwet_ac1": "Gwet's AC1",
-    "gwet_ac2": "Gwet's AC2",
-    "percent_agreement": "Exact agreement",
-}
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,10 @@ def reader_figures(question: Question, reader: int, sample: Sample) -> dict[str,
 
 
 def reader_metrics(question: Question, level: float) -> Iterator[Row]:
-    """Give each reader's accuracy on the cases that they read, then the average reader's."""
+    """Give each reader's accuracy on the cases that they read, then the average reader's.
+
+    The average reader's rows also hold their `Average`, under `average`.
+    """
     figures = []
     for reader, name in enumerate(question.readers):
         reference = question.reference_for(reader)
@@ -65,9 +68,10 @@ def reader_metrics(question: Question, level: float) -> Iterator[Row]:
         if (sample := question.sample(reference)).rarer > 1:
             figures.append(reader_figures(question, reader, sample))
     for metric in figures[0] if len(figures) > 1 else ():
-        average = Average.of([own[metric] for own in figures]).estimate(level)
+        average = Average.of([own[metric] for own in figures])
         note = f"mean of {len(figures)} readers"
-        yield average.row(model=READERS, finding=question.finding, metric=metric, note=note)
+        labels = {"model": READERS, "finding": question.finding, "metric": metric}
+        yield average.estimate(level).row(**labels, note=note, average=average)
 
 
 def _model_estimates(question: Question, model: str, reference: Ints, level: float) -> list[Row]:

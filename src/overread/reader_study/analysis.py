@@ -1,6 +1,6 @@
 """From aligned ratings to `Results`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 import polars as pl
@@ -34,8 +34,23 @@ _TABLES = {
     "model_roc": schema_of(("finding model", _TEXT), ("fpr tpr", _REAL)),
     "pairs": schema_of(("finding a b", _TEXT), ("estimate low high", _REAL), ("n", _WHOLE)),
     "usage": schema_of(("finding reader rating", _TEXT), ("n", _WHOLE)),
+    "averages": schema_of(
+        ("finding model metric", _TEXT),
+        ("value between shared", _REAL),
+        ("readers patients cases", _WHOLE),
+        ("optimism mean_a mean_b error_a error_b correlation", _REAL),
+    ),
     "consensus": schema_of(("finding rule", _TEXT), ("decided open", _WHOLE)),
 }
+
+
+def _averages(by_reader: list[Row], outcomes: list[comparison.Outcome]) -> Iterator[Row]:
+    """Give the parts of each mean over readers, from which a claim gets its own interval."""
+    yield from ({**row, **row["average"].parts()} for row in by_reader if "average" in row)
+    for outcome in outcomes:
+        for metric, (_, _, average) in outcome.means.items():
+            labels = {"finding": outcome.finding, "model": outcome.model, "metric": metric}
+            yield {**labels, **average.parts()}
 
 
 def analyse(
@@ -44,14 +59,9 @@ def analyse(
     """Measure agreement for every finding, and accuracy wherever there is a reference."""
     level, questions = settings.confidence_level, aligned.questions
     agreed = [concord.agreement_rows(ratings, n, aligned.patient, settings) for n in ratings.panels]
-    metrics = conform(
-        METRICS,
-        chain(
-            *(rows for rows, _ in agreed),
-            *(accuracy.reader_metrics(question, level) for question in questions),
-            *(accuracy.model_metrics(question, level) for question in questions),
-        ),
-    )
+    by_reader = [row for q in questions for row in accuracy.reader_metrics(q, level)]
+    by_model = (row for q in questions for row in accuracy.model_metrics(q, level))
+    metrics = conform(METRICS, chain(*(rows for rows, _ in agreed), by_reader, by_model))
     compared = [comparison.compare(question, level) for question in questions]
     outcomes = list(chain(*compared))
     decided, labels = concord.consensus_tables(ratings, settings)
@@ -63,11 +73,12 @@ def analyse(
         "pairs": chain(*(pairs for _, pairs in agreed)),
         "usage": chain(*(concord.usage_rows(ratings, name) for name in ratings.panels)),
         "consensus": decided,
+        "averages": _averages(by_reader, outcomes),
     }
     listed = {name: list(found) for name, found in rows.items()}
     tables = {name: conform(_TABLES[name], found) for name, found in listed.items() if found}
     flow = pl.DataFrame([pl.Series("dataset", [None] * len(aligned.flow), _TEXT), *aligned.flow])
-    tests = tables.get("non_inferiority", _TABLES["non_inferiority"].to_frame())
+    tests = tables.get("non_inferiority", pl.DataFrame())
     by_consensus = any(question.truth is None for question in questions)
     found = chain(
         checks.of_accuracy(metrics) if questions else (),

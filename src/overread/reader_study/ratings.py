@@ -2,8 +2,10 @@
 
 import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +23,7 @@ from overread.reader_study.scales import Coded, code_ratings
 from overread.stats.validation import dense_codes
 from overread.tables.cells import label_meaning
 from overread.tables.grouping import categories
-from overread.tables.identifiers import keyed, positions
+from overread.tables.identifiers import keyed
 from overread.tables.names import ANY_USUAL, key
 from overread.tables.reading import Source, Table, read_table
 from overread.words import quoted
@@ -29,6 +31,7 @@ from overread.words import quoted
 MOST_READERS = 200
 MOST_CELLS = 200_000_000
 ROW = "row"
+_THREADED_FROM = 20_000
 
 
 @dataclass(frozen=True)
@@ -99,10 +102,10 @@ def _case_index(table: Table, columns: Columns) -> Ints:
     raw = table.frame[columns.case[0]]
     if len(columns.case) == 1 and raw.dtype == pl.String and not raw.has_nulls():
         # A long table repeats each id, which needs tidying only once.
-        first = raw.arg_unique().to_numpy()
+        spelling = _ranks(raw)
         with suppress(InputError):  # Raised again below, where it can count all the rows.
-            keys = _case_keys(table.take(first), columns.case)
-            return _ranks(keys)[positions(raw, raw.gather(first))]
+            keys = _case_keys(table.take(_first_rows(spelling)), columns.case)
+            return _ranks(keys)[spelling]
     return _ranks(_case_keys(table, columns.case))
 
 
@@ -136,9 +139,9 @@ def _turns(table: Table, columns: Columns, slot: Ints, coded: Coded) -> tuple[In
         if turn.any():
             columns.notes.append(_order_note(table, columns.occasion, occasions))
     place = slot * (int(turn.max()) + 1) + turn
-    distinct, group = dense_codes(place)
-    if len(distinct) == len(place):
+    if np.diff(np.sort(place)).all():
         return turn, np.zeros(len(place), bool)
+    group = dense_codes(place)[1]
     original = _first_rows(group)[group]
     if (differs := (coded.codes != coded.codes[:, original]).any(axis=0)).any():
         row = int(differs.argmax())
@@ -171,16 +174,17 @@ def read_ratings(
 ) -> Ratings:
     """Read ratings. An unread case is a gap: it is never taken for a negative."""
     table, scale = _open(source, scale)
-    if not len(table):
-        raise InputError(f"{table.name} holds no ratings.")
     columns = find_columns(table, asked)
     if not columns.case:
         numbers = pl.Series(ROW, table.rows).cast(pl.String).str.zfill(len(str(table.rows.max())))
         table, columns.case = replace(table, frame=table.frame.with_columns(numbers)), [ROW]
     again = table.find(REPEAT_RATING) if len(columns.ratings) == 1 else None
-    coded = code_ratings(table, [*columns.ratings, *filter(None, [again])], scale, ordered)
-    case = _case_index(table, columns)
-    readers, reader = _index(table, columns.reader, MOST_READERS, "reader")
+    with ThreadPoolExecutor(1) as beside:
+        number = partial(_case_index, table, columns)
+        numbered = beside.submit(number).result if len(table) >= _THREADED_FROM else number
+        coded = code_ratings(table, [*columns.ratings, *filter(None, [again])], scale, ordered)
+        readers, reader = _index(table, columns.reader, MOST_READERS, "reader")
+    case = numbered()
     findings, finding = _index(table, columns.finding, 1000, "finding")
     question = case * len(findings) + finding
     turn, copied = _turns(table, columns, question * len(readers) + reader, coded)
@@ -221,9 +225,9 @@ def read_ratings(
     }
     cases = _one_row_each(table, case, [columns.patient] if columns.patient else [])
     extras = [*filter(None, [columns.label]), *columns.scores]
-    beside = _one_row_each(table, dense_codes(question)[1], extras) if extras else cases
+    each = _one_row_each(table, dense_codes(question)[1], extras) if extras else cases
     notes = (*table.notes, *columns.notes, _scale_note(coded))
-    return Ratings(tuple(readers), panels, columns, cases, beside, flow, notes)
+    return Ratings(tuple(readers), panels, columns, cases, each, flow, notes)
 
 
 def _scale_note(coded: Coded) -> str:

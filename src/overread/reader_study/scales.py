@@ -67,9 +67,10 @@ def code_ratings(
     source = _Cells(table, columns)
     if scale is not None:
         return _on_scale(source, scale)
-    plain = table.frame.select(pl.col(columns).cast(pl.Float64, strict=False))
-    if plain.null_count().equals(table.frame.select(columns).null_count()):
-        return _from_numbers(source, plain.to_numpy().T.ravel(), ordered)
+    raw = [table.frame[column] for column in columns]
+    plain = [column.cast(pl.Float64, strict=False) for column in raw]
+    if all(a.null_count() == b.null_count() for a, b in zip(raw, plain, strict=True)):
+        return _from_numbers(source, np.concatenate([c.to_numpy() for c in plain]), ordered)
     text = source.text()
     numbers = cells.spelled_numbers(text)
     words = (numbers.is_null() & text.is_not_null()).to_numpy()
@@ -112,7 +113,9 @@ def _from_words(source: _Cells, text: pl.Series, ordered: bool | None) -> Coded:
 
 def _from_numbers(source: _Cells, numbers: Floats, ordered: bool | None) -> Coded:
     source.refuse(np.isinf(numbers), "which is not finite.")
-    levels = pl.Series(numbers).drop_nans().unique().sort().to_numpy() + 0.0
+    missing, ranked = np.isnan(numbers), np.sort(numbers)
+    ranked = ranked[: len(ranked) - np.count_nonzero(missing)]
+    levels = ranked[np.diff(ranked, prepend=-np.inf) > 0] + 0.0
     if not len(levels):
         raise InputError(f"{source.table.name} has no rating in {quoted(source.columns)}.")
     whole = bool((levels == levels.round()).all())
@@ -127,7 +130,8 @@ def _from_numbers(source: _Cells, numbers: Floats, ordered: bool | None) -> Code
             raise InputError(f"{len(levels):,} different ratings are too many to be --unordered.")
     elif whole and levels[-1] - levels[0] < _MOST_GRADES:
         kind, levels = "grades", np.arange(levels[0], levels[-1] + 1)
-    codes = np.where(np.isnan(numbers), -1, _places(numbers, levels))
+    places = numbers - levels[0] if kind == "grades" else _places(numbers, levels)
+    codes = np.where(missing, -1, places).astype(np.int32)
     options = () if kind == "scores" else tuple(f"{level:.12g}" for level in levels)
     return Coded(options, kind, levels, source.shaped(codes))
 

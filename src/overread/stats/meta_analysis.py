@@ -11,6 +11,7 @@ from overread.arrays import Bools, Floats
 
 _FEW_EVENTS = 10
 _NO_ERROR = 1e-9
+_COARSE, _FINE = np.linspace(0, 1, 200), np.linspace(0, 1, 21)
 
 
 @dataclass(frozen=True)
@@ -142,13 +143,20 @@ def _fit(values: Floats, weights: Floats) -> tuple[float, float]:
 
 def _between_sites(values: Floats, within: Floats) -> float:
     """Maximise the restricted likelihood on ever finer grids, as it can have two peaks."""
-    widest = 2 * float(np.ptp(values)) ** 2 + within.max()
-    grid = np.append(0, np.geomspace(within.min() * 1e-6, widest, 200))
-    for _ in range(6):
+    least, widest = within.min() * 1e-6, 2 * float(np.ptp(values)) ** 2 + within.max()
+    grid = least * (widest / least) ** _COARSE
+    grid[0] = 0
+    for _ in range(4):
         weights = 1 / (within + grid[:, None])
-        means = weights @ values / weights.sum(axis=1)
-        scatter = (weights * (values - means[:, None]) ** 2).sum(axis=1)
-        best = int(np.argmin(np.log(weights.sum(axis=1)) - np.log(weights).sum(axis=1) + scatter))
-        found = float(grid[best])
-        grid = np.linspace(grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)], 41)
-    return found
+        total = weights.sum(axis=1)
+        scatter = (weights * (values - (weights @ values / total)[:, None]) ** 2).sum(axis=1)
+        misfit = np.log(total) - np.log(weights).sum(axis=1) + scatter
+        best, searched = int(misfit.argmin()), grid
+        low, high = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
+        grid = low + (high - low) * _FINE
+    if not 0 < best < len(searched) - 1:
+        return float(searched[best])
+    # The lowest point of the parabola through the best three.
+    before, at, after = misfit[best - 1 : best + 2]
+    shift = (before - after) / max(2 * (before - 2 * at + after), 1e-300)
+    return float(searched[best] + shift * (high - low) / 2)

@@ -6,9 +6,9 @@ Rockette for a single modality, with covariances from each patient's influence.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import expit, logit, stdtr, stdtrit
@@ -129,41 +129,13 @@ def matched_figure(curve: Curve, score: Floats, sensitivity: Figure) -> tuple[Fi
 
 
 @dataclass(frozen=True)
-class _Sides:
-    """Two shares' means over readers, with the errors of those means and their correlation."""
-
-    means: list[float]
-    errors: list[float]
-    correlation: float
-
-    @classmethod
-    def of(cls, shares: Floats) -> "_Sides":
-        spread = np.cov(shares.T) / len(shares)
-        errors = np.sqrt(spread.diagonal())
-        means = np.clip(shares.mean(axis=0), 1e-9, 1 - 1e-9)
-        correlation = float(spread[0, 1] / max(errors.prod(), 1e-300))
-        return cls(means.tolist(), errors.tolist(), correlation)
-
-    def reach(self, quantile: float) -> float:
-        """Give the distance to a limit of their difference: the lower if `quantile` is negative.
-
-        Readers' shares are skewed away from the nearer end of the scale, so a few readers who
-        happen to favour one side also look alike. Each side therefore takes its limit on the
-        log-odds scale, and the two are combined with their correlation (MOVER).
-        """
-        a, b = (
-            abs(float(expit(logit(mean) + sign * quantile * error / (mean * (1 - mean)))) - mean)
-            for mean, error, sign in zip(self.means, self.errors, (1, -1), strict=True)
-        )
-        return math.sqrt(max(a * a + b * b - 2 * self.correlation * a * b, 0.0))
-
-
-@dataclass(frozen=True)
 class Average:
     """The mean of two or more readers' figures, for new readers on new patients.
 
     Its variance has two parts. `between` is the readers' sample variance over their number.
     `shared` is the mean covariance between two readers, which comes from sharing patients.
+    A difference a - b also has each side's mean, its error over readers, and their correlation.
+    The fields are plain numbers, so that saved results can give an interval at any level.
     """
 
     value: float
@@ -173,7 +145,11 @@ class Average:
     patients: int
     cases: int
     optimism: float
-    sides: _Sides | None
+    mean_a: float | None = None
+    mean_b: float | None = None
+    error_a: float = 0.0
+    error_b: float = 0.0
+    correlation: float = 0.0
 
     @classmethod
     def of(cls, figures: Sequence[Figure]) -> "Average":
@@ -190,8 +166,7 @@ class Average:
         between = float(values.var(ddof=1)) / readers
         shared = (float(np.square(together).sum()) - own) / (readers * (readers - 1))
         least = min(figure.step for figure in figures) ** 2
-        sides = np.array([figure.sides for figure in figures if figure.sides])
-        return cls(
+        plain = cls(
             float(values.mean()),
             between,
             max(shared, least - between, 0.0),
@@ -199,8 +174,31 @@ class Average:
             max(figure.patients for figure in figures),
             int(read.sum()),
             sum(figure.optimism for figure in figures) / readers,
-            _Sides.of(sides) if len(sides) == readers else None,
         )
+        if any(figure.sides is None for figure in figures):
+            return plain
+        sides = np.array([figure.sides for figure in figures], np.float64)
+        spread = np.cov(sides.T) / readers
+        mean_a, mean_b = np.clip(sides.mean(axis=0), 1e-9, 1 - 1e-9).tolist()
+        error_a, error_b = np.sqrt(spread.diagonal()).tolist()
+        correlation = float(spread[0, 1]) / max(error_a * error_b, 1e-300)
+        return replace(
+            plain,
+            mean_a=mean_a,
+            mean_b=mean_b,
+            error_a=error_a,
+            error_b=error_b,
+            correlation=correlation,
+        )
+
+    def parts(self) -> dict[str, float | int | None]:
+        """Give the fields by name, as `tables["averages"]` stores them."""
+        return dict(vars(self))
+
+    @classmethod
+    def from_parts(cls, row: Mapping[str, Any]) -> "Average":
+        """Rebuild an average from a row that holds its `parts`."""
+        return cls(**{field.name: row[field.name] for field in fields(cls)})
 
     @property
     def se(self) -> float:
@@ -214,10 +212,23 @@ class Average:
         usual, reject too often when a few readers happen to look alike.
         """
         quantile = -float(stdtrit(self.readers - 1, tail))
-        by_readers = math.sqrt(self.between) * quantile
-        if self.sides is not None:
-            by_readers = max(by_readers, self.sides.reach(direction * quantile))
+        by_readers = max(math.sqrt(self.between) * quantile, self._skewed(direction * quantile))
         return math.hypot(by_readers, math.sqrt(self.shared) * stdtrit(self.patients - 1, tail))
+
+    def _skewed(self, quantile: float) -> float:
+        """Give the readers' part of a difference's reach: downwards if `quantile` is negative.
+
+        Readers' shares are skewed away from the nearer end of the scale, so a few readers who
+        happen to favour one side also look alike. Each side therefore takes its limit on the
+        log-odds scale, and the two are combined with their correlation (MOVER).
+        """
+        if self.mean_a is None or self.mean_b is None:
+            return 0.0
+        a, b = (
+            abs(float(expit(logit(mean) + quantile * error / (mean * (1 - mean)))) - mean)
+            for mean, error in ((self.mean_a, self.error_a), (self.mean_b, -self.error_b))
+        )
+        return math.sqrt(max(a * a + b * b - 2 * self.correlation * a * b, 0.0))
 
     def _tail(self, distance: float, direction: int) -> float:
         """Invert `_reach`, so that a p value and an interval always agree."""
