@@ -150,3 +150,12 @@ def test_the_chart_script_is_kept_where_it_can_be(tmp_path, monkeypatch, cache, 
         monkeypatch.setattr(bundle, "_BUILD", f"print('{text}', end='')")
         scripts.append(bundle._fetch())
     assert scripts == ["first", second]
+
+
+def test_another_jobs_files_and_the_results_leave_each_other_alone(tiny, tmp_path):
+    replace_files(tmp_path, {"sample.csv": b"first", "extra.csv": b"first"}, job="review")
+    tiny().save(tmp_path)
+    assert (tmp_path / "sample.csv").read_bytes() == b"first"
+    replace_files(tmp_path, {"sample.csv": b"second"}, job="review")
+    assert overread.load(tmp_path).summary == tiny().summary
+    assert not (tmp_path / "extra.csv").exists()

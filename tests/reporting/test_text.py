@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 from overread import Check
 from overread.reporting import formats, terminal
 from overread.reporting.csv_files import csv_bytes
+from overread.reporting.glossary import terms_for
 from overread.reporting.shown import with_shown
 from overread.results.frames import checks_frame
+from overread.results.provenance import Provenance
 
 
 @pytest.mark.parametrize(
@@ -37,6 +39,8 @@ from overread.results.frames import checks_frame
         (formats.count, 1.2, "1"),
         (formats.rate, 0.04, "0.04"),
         (formats.rate, 184.6, "185"),
+        (formats.ratio, 0.0028, "0.003"),
+        (formats.ratio, 2.361, "2.36"),
         (formats.score, 0.999991, "0.999991"),
         (formats.score, 123456.0, "123456"),
         (formats.p_value, 0.0, "<0.001"),
@@ -83,7 +87,9 @@ def test_a_notebook_shows_escaped_text_and_the_report(tiny):
 
 
 NUMBERS = st.none() | st.floats(-2, 2) | st.floats(0.999, 1) | st.floats(0, 0.001) | st.floats()
-METRICS = st.sampled_from(["auroc", "ppv", "tp", "threshold", "misses_per_1000", "unheard_of"])
+METRICS = st.sampled_from(
+    ["auroc", "ppv", "tp", "threshold", "misses_per_1000", "lr_negative", "unheard_of"]
+)
 
 
 @given(st.lists(st.tuples(METRICS, NUMBERS, NUMBERS, NUMBERS), max_size=60))
@@ -91,3 +97,9 @@ def test_a_column_is_written_as_its_values_are_one_by_one(rows):
     schema = {"metric": pl.String} | dict.fromkeys(("estimate", "low", "high"), pl.Float64)
     shown = with_shown(pl.DataFrame(rows, schema, orient="row"))["shown"].to_list()
     assert shown == [formats.interval(*row, formats.style_of(metric)) for metric, *row in rows]
+
+
+def test_a_partial_area_is_explained_by_the_specificity_that_was_used(tiny):
+    terms = terms_for(tiny(provenance=Provenance(options={"partial_specificity": 0.8})))
+    assert "at 80% or more" in terms["partial_auroc"].meaning
+    assert "0.2 is perfect" in terms["partial_auroc_raw"].meaning

@@ -58,6 +58,13 @@ def rate(value: Value) -> str:
     return _short_of(value, 1, (0, math.inf))
 
 
+def ratio(value: Value) -> str:
+    """Write a likelihood ratio or a slope: `2.36`, and `0.003`, never a false `0.00`."""
+    if not _known(value) or not 0 < value < 0.5:
+        return number(value, 2)
+    return _short_of(value, 2, (0, math.inf))
+
+
 def score(value: Value) -> str:
     """Write a threshold on any scale to four significant figures, and never as a false 1."""
     if not _known(value) or math.isinf(value):
@@ -97,7 +104,7 @@ _STYLES: dict[str, Style] = {
     "count": count,
     "rate": rate,
     "score": score,
-    "ratio": lambda value: number(value, 2),
+    "ratio": ratio,
 }
 
 

@@ -17,6 +17,20 @@ class Term:
     better: Literal["higher", "lower"] | None = None
 
 
+def _partial_areas(specificity: float) -> dict[str, Term]:
+    rescaled = (
+        f"AUROC over the thresholds that keep specificity at {100 * specificity:g}% or more, "
+        "rescaled so that 0.5 is still a coin toss."
+    )
+    raw = (
+        f"The same part of the area under the curve, not rescaled: {1 - specificity:g} is perfect."
+    )
+    return {
+        "partial_auroc": Term("Partial AUROC", "number", rescaled, "higher"),
+        "partial_auroc_raw": Term("Partial area", "number", raw),
+    }
+
+
 TERMS = {
     "prevalence": Term("Prevalence", "percent", "The share of cases that have the finding."),
     "auroc": Term(
@@ -26,18 +40,7 @@ TERMS = {
         "0.5 is a coin toss and 1 is perfect.",
         "higher",
     ),
-    "partial_auroc": Term(
-        "Partial AUROC",
-        "number",
-        "AUROC over the thresholds that keep specificity at 90% or more, "
-        "rescaled so that 0.5 is still a coin toss.",
-        "higher",
-    ),
-    "partial_auroc_raw": Term(
-        "Partial area",
-        "number",
-        "The same part of the area under the curve, not rescaled: 0.1 is perfect.",
-    ),
+    **_partial_areas(0.9),
     "auprc": Term(
         "AUPRC",
         "number",
@@ -230,4 +233,7 @@ _AS_AGREEMENT = {
 
 def terms_for(results: "Results") -> dict[str, Term]:
     """Give the terms in which these results are to be described."""
-    return TERMS | _AS_AGREEMENT if results.details.get("comparator") else TERMS
+    terms = TERMS | (_AS_AGREEMENT if results.details.get("comparator") else {})
+    if least := results.provenance.options.get("partial_specificity"):
+        terms |= _partial_areas(least)
+    return terms

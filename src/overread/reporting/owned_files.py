@@ -29,15 +29,23 @@ Content = bytes | Callable[[BinaryIO], object]
 
 
 def replace_files(
-    folder: Path, files: Mapping[str, Content], *, keep: Callable[[str], bool] = lambda name: False
+    folder: Path,
+    files: Mapping[str, Content],
+    *,
+    keep: Callable[[str], bool] = lambda name: False,
+    job: str = "",
 ) -> None:
-    """Write `files`, and remove those written earlier but for the names that `keep` accepts."""
+    """Write `files`, and remove those written earlier but for the names that `keep` accepts.
+
+    Whatever is not results or their report names its `job`. Each job has a list of its own, so
+    that two can share a folder and neither clears the other's files away.
+    """
     if strays := [name for name in files if not _stays_inside(name)]:
         raise ValueError(f"{strays[0]!r} is not a name within the folder")
-    state = folder / STATE
+    state = folder / STATE / job
     with _locked(state):
-        _undo(folder)
-        earlier = written(folder)
+        _undo(folder, state)
+        earlier = written(folder, job)
         try:
             # Not `thread_map`, under which a page could not spread its own work.
             with ThreadPoolExecutor(cores()) as pool:
@@ -46,7 +54,7 @@ def replace_files(
                 hashes = dict(zip(files, staged, strict=True))
                 owned = {n for n, now in zip(earlier, present, strict=True) if now == earlier[n]}
             same = {n for n in files if n not in owned and _digest(folder / n) == hashes[n]}
-            refuse_others(folder, (name for name in files if name not in owned | same))
+            refuse_others(folder, (name for name in files if name not in owned | same), job)
             kept = {name: digest for name, digest in earlier.items() if keep(name)}
             leaving = sorted(same | {name for name in owned if name in files or name not in kept})
             with replacing(state / _PENDING) as scratch:
@@ -58,25 +66,25 @@ def replace_files(
                 _move(state / "new" / name, folder / name)
             (state / _PENDING).replace(state / _LIST)
         finally:
-            _undo(folder)
+            _undo(folder, state)
         _prune(folder, leaving)
 
 
-def written(folder: Path) -> dict[str, str]:
+def written(folder: Path, job: str = "") -> dict[str, str]:
     """Give the hash of each file that Overread wrote in `folder`, by name."""
-    return _read_list(folder / STATE / _LIST)[0]
+    return _read_list(folder / STATE / job / _LIST)[0]
 
 
 def recover(folder: Path) -> None:
     """Put back the earlier files if a run was killed in the middle of its swap."""
     if (folder / STATE / _PENDING).exists():
         with _locked(folder / STATE):
-            _undo(folder)
+            _undo(folder, folder / STATE)
 
 
-def refuse_others(folder: Path, names: Iterable[str]) -> None:
+def refuse_others(folder: Path, names: Iterable[str], job: str = "") -> None:
     """Stop if writing any of `names` would overwrite something that is not Overread's."""
-    earlier = written(folder)
+    earlier = written(folder, job)
     for name in names:
         path = folder / name
         for parent in PurePosixPath(name).parents[:-1]:
@@ -150,9 +158,8 @@ def _move(source: Path, target: Path) -> None:
     source.replace(target)
 
 
-def _undo(folder: Path) -> None:
+def _undo(folder: Path, state: Path) -> None:
     """Reverse a swap that was not committed, and clear the staging area. Safe to repeat."""
-    state = folder / STATE
     hashes, fresh = _read_list(state / _PENDING)
     for name in fresh:
         if not (state / "new" / name).exists() and _digest(folder / name) == hashes[name]:

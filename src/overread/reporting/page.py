@@ -27,7 +27,7 @@ from overread.results.columns import frame_pieces
 from overread.threads import thread_map
 
 _SCRIPTS = ("queue.js", "charts.js", "sliders.js", "explorer.js", "main.js")
-_FIGURE = re.compile(rf"[-+<>≥≤\N{{MINUS SIGN}}]?[\d.∞][\d.,%e+-]*( ?[(*†].*| to .*)?|{EMPTY}")
+_FIGURE = re.compile(rf"[-+<>≥≤\N{{MINUS SIGN}}]?[\d.∞][\d.,%e+-]*(\s?[(*†].*| to .*)?|{EMPTY}")
 
 
 @dataclass(frozen=True)

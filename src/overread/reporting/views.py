@@ -7,6 +7,8 @@ import polars as pl
 
 from overread.reporting.blocks import Chart, Explorer, Sliders, Table, View
 from overread.reporting.charts import values
+from overread.reporting.formats import percent
+from overread.words import listed
 
 Choice = Mapping[str, str]
 
@@ -49,11 +51,17 @@ def filled(view: View, choice: Choice) -> Table | Chart | None:
     if isinstance(block, Table):
         return replace(block, frame=without_empty_columns(headed(view, rows)))
     if isinstance(block, Sliders):
-        block = block.chart
-        stated = pl.col("stated").str.split(" ").list.first().cast(pl.Float64)
-        rows = rows.sort("opening", descending=True, maintain_order=True)[:1]
-        rows = rows.select("sensitivity", "specificity", prevalence=pl.coalesce(stated, "observed"))
+        block, rows = _as_opened(block.chart, rows)
     return replace(block, spec={**block.spec, "data": {"name": "rows", **values(rows)}})
+
+
+def _as_opened(chart: Chart, points: pl.DataFrame) -> tuple[Chart, pl.DataFrame]:
+    """Fix the sliders where the page opens them, and say where, as a figure has none to show."""
+    stated = pl.col("stated").str.split(" ").list.first().cast(pl.Float64)
+    point = points.sort("opening", descending=True, maintain_order=True)[:1]
+    point = point.select("sensitivity", "specificity", prevalence=pl.coalesce(stated, "observed"))
+    at = listed(f"{percent(column.item())} {column.name}" for column in point)
+    return replace(chart, caption=f"At {at}. {chart.caption}"), point
 
 
 def settings(

@@ -1,5 +1,6 @@
 """results.json: results in a form that every later release can open."""
 
+import hashlib
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 import polars as pl
+from polars.exceptions import PolarsError
 
 from overread.arguments import PathLike
 from overread.errors import InputError
@@ -20,6 +22,8 @@ from overread.results.results import Kind, Results
 FILE_NAME = "results.json"
 FORMAT = "overread-results"
 FORMAT_VERSION = 1
+
+_DAMAGE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, PolarsError)
 
 
 def dumps(results: Results) -> bytes:
@@ -66,23 +70,34 @@ def load(path: PathLike) -> Results:
     InputError
         If the file is absent, damaged, or from a release with a newer format.
     """
+    return _read(path, tables=True)[0]
+
+
+def load_without_tables(path: PathLike) -> tuple[Results, str]:
+    """Do as `load` but skip `tables`, which are most of a file, and give its SHA-256 too."""
+    results, content = _read(path, tables=False)
+    return results, hashlib.sha256(content).hexdigest()
+
+
+def _read(path: PathLike, *, tables: bool) -> tuple[Results, bytes]:
     from pydantic_core import from_json  # Four times as fast as json, and as exact.
 
     file = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
     if not file.is_file():
         raise InputError(f"{file} does not exist. Give a folder that Overread saved results in.")
+    content = file.read_bytes()
     try:
-        return _results(from_json(file.read_bytes()), file)
+        return _results(from_json(content), file, tables), content
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, AttributeError, pl.exceptions.PolarsError) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"{file} is damaged or is not a results file ({type(error).__name__}: "
             f"{str(error).splitlines()[0]}). Copy it again, or repeat the run that made it."
         ) from error
 
 
-def _results(stored: Any, file: Path) -> Results:
+def _results(stored: Any, file: Path, tables: bool) -> Results:
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise InputError(f"{file} is not a results file. Give one that Overread saved.")
     if stored["format_version"] > FORMAT_VERSION or stored["kind"] not in get_args(Kind):
@@ -100,7 +115,7 @@ def _results(stored: Any, file: Path) -> Results:
         notes=tuple(stored["notes"]),
         details=stored["details"],
         provenance=Provenance(**{**provenance, "inputs": inputs}),
-        tables={name: frame_from(columns) for name, columns in stored["tables"].items()},
+        tables={name: frame_from(t) for name, t in stored["tables"].items()} if tables else {},
         **frames,
     )
 

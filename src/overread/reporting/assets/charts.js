@@ -3,8 +3,7 @@
 const NARROW = 520;
 const drawn = new Map();
 
-function requestChart(figure, rows) {
-  drawn.set(figure, { ...drawn.get(figure), rows });
+function requestChart(figure) {
   enqueue(figure, () => drawChart(figure));
 }
 
@@ -20,8 +19,14 @@ function fitted(spec, room) {
   return { ...JSON.parse(legends), data: spec.data, width, ...shape };
 }
 
-async function drawChart(figure) {
-  const state = drawn.get(figure);
+function withRows(figure, rows) {
+  if (!drawn.has(figure)) drawn.set(figure, {});
+  return Object.assign(drawn.get(figure), rows && { rows });
+}
+
+// Without `rows`, the chart keeps those that it has.
+async function drawChart(figure, rows) {
+  const state = withRows(figure, rows);
   const plot = figure.querySelector(".plot");
   const room = plot.clientWidth || 640;
   const spec = { ...settings.specs[figure.dataset.spec] };
@@ -38,7 +43,7 @@ async function drawChart(figure) {
     const autosize = { type: "fit-x", contains: "padding" };
     const patch = (compiled) => (sized === spec ? compiled : { ...compiled, autosize });
     const { view } = await vegaEmbed(plot, sized, { ...options, patch });
-    Object.assign(drawn.get(figure), { view, room });
+    Object.assign(state, { view, room });
     // A grid that would have to shrink past reading scrolls instead.
     const natural = plot.querySelector("svg").getAttribute("width");
     plot.classList.toggle("wide", typeof spec.width === "object" && natural > 1.4 * room);
@@ -51,10 +56,9 @@ async function drawChart(figure) {
 
 // Swaps the rows without compiling the spec again, which a slider needs to feel smooth.
 function updateChart(figure, rows) {
-  const state = drawn.get(figure);
-  if (!state?.view || waiting.has(figure)) return requestChart(figure, rows);
-  state.rows = rows;
-  state.view.data("rows", rows).runAsync();
+  const { view } = withRows(figure, rows);
+  if (!view || waiting.has(figure)) return requestChart(figure);
+  view.data("rows", rows).runAsync();
 }
 
 async function downloadChart(figure) {
@@ -65,8 +69,8 @@ async function downloadChart(figure) {
 }
 
 function refitCharts() {
-  for (const [figure, { rows, room }] of drawn) {
+  for (const [figure, { room }] of drawn) {
     const now = figure.querySelector(".plot").clientWidth;
-    if (now && Math.abs(now - room) > 24) requestChart(figure, rows);
+    if (now && Math.abs(now - room) > 24) requestChart(figure);
   }
 }

@@ -38,10 +38,14 @@ function element(tag, properties, ...children) {
 
 function tableCell(value, isFigure) {
   const text = typeof value === "number" ? value.toLocaleString("en") : (value ?? "");
-  if (!isFigure) return element("td", { className: text.length > 36 ? "prose" : "" }, text);
+  if (!isFigure) {
+    // A long name such as a file's may break after an underscore, or it would push figures out of sight.
+    const parts = text.split(/(?<=_)/).flatMap((part, at) => (at ? [element("wbr"), part] : [part]));
+    return element("td", { className: text.length > 36 ? "prose" : "" }, ...parts);
+  }
   const cut = text.indexOf(" (");
   if (cut < 0) return element("td", { className: "n" }, text);
-  return element("td", { className: "n" }, text.slice(0, cut + 1), element("small", {}, text.slice(cut + 1)));
+  return element("td", { className: "n range" }, text.slice(0, cut + 1), element("small", {}, text.slice(cut + 1)));
 }
 
 function fillTable(view, rows) {
@@ -62,7 +66,7 @@ async function fillView(view, choice) {
   view.hidden = !rows.length;
   if (!rows.length) return;
   if (view.dataset.kind === "Table") fillTable(view, rows);
-  else if (view.dataset.kind === "Chart") requestChart(view.querySelector(".chart"), rows);
+  else if (view.dataset.kind === "Chart") await drawChart(view.querySelector(".chart"), rows);
   else setSliders(view, rows);
 }
 
@@ -71,9 +75,9 @@ async function startExplorer(explorer) {
   const menus = [...explorer.querySelectorAll(".menus select")];
   // What the reader last picked comes back as soon as the other menus allow it again.
   const { picked, followers } = (linked[explorer.dataset.frame] ??= { picked: {}, followers: [] });
-  followers.push({ explorer, follow });
+  followers.push(follow);
 
-  async function follow() {
+  function follow() {
     const choice = {};
     let left = choices[menus[0].name].map((_, at) => at);
     for (const menu of menus) {
@@ -85,14 +89,14 @@ async function startExplorer(explorer) {
       choice[menu.name] = value;
       left = left.filter((at) => column[at] === value);
     }
-    await Promise.all([...explorer.querySelectorAll(".view")].map((view) => fillView(view, choice)));
+    for (const view of explorer.querySelectorAll(".view")) enqueue(view, () => fillView(view, choice));
   }
 
   for (const menu of menus) {
     menu.addEventListener("change", () => {
       picked[menu.name] = menu.value;
-      for (const follower of followers) enqueue(follower.explorer, follower.follow);
+      for (const follower of followers) follower();
     });
   }
-  await follow();
+  follow();
 }

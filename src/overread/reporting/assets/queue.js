@@ -16,6 +16,8 @@ function takeWork(place) {
 }
 
 function distanceFromScreen(place) {
+  // A hidden view has no place of its own, and takes that of what comes before it.
+  while (place.hidden) place = place.previousElementSibling ?? place.parentElement;
   const { top, bottom } = place.getBoundingClientRect();
   return Math.max(0, top - innerHeight, -bottom);
 }
@@ -25,7 +27,9 @@ async function drainQueue() {
   document.body.ariaBusy = "true";
   while (waiting.size) {
     await new Promise((resume) => setTimeout(resume));
-    const [nearest] = [...waiting.keys()].sort((a, b) => distanceFromScreen(a) - distanceFromScreen(b));
+    const places = [...waiting.keys()];
+    const distances = places.map(distanceFromScreen);
+    const nearest = places[distances.indexOf(Math.min(...distances))];
     if (nearest) await takeWork(nearest).catch(console.error);
   }
   working = false;

@@ -14,7 +14,7 @@ from overread.reporting.page import cells, figure_columns
 _SHEET_NAME = 27
 _HEADING_ROW = 3
 _MOST_ROWS = 1_048_576 - _HEADING_ROW - 1
-_PLAIN = re.compile(r"(-?(?:0|[1-9][\d,]*))(\.\d+)?(%?)")
+_PLAIN = re.compile(r"(-?(?:0|[1-9]\d*|[1-9]\d{0,2}(?:,\d{3})+))(\.\d+)?(%?)")
 
 
 def workbook(tables: Sequence[Table], created: datetime) -> bytes:

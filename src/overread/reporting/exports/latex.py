@@ -36,7 +36,8 @@ _LINE = 120
 
 def escaped(text: str) -> str:
     """Make text print as itself."""
-    return text.translate(_ESCAPES)
+    # Two hyphens, as in an option's name, would be set as a dash.
+    return "-{}-".join(part.translate(_ESCAPES) for part in text.split("--"))
 
 
 def table_source(table: Table) -> str:
@@ -47,6 +48,7 @@ def table_source(table: Table) -> str:
     lines = [
         r"% Needs \usepackage{array,booktabs,longtable}",
         r"\begingroup\footnotesize\setlength{\tabcolsep}{4pt}\setlength{\LTcapwidth}{\linewidth}",
+        r"\renewcommand{\arraystretch}{1.3}\setlength{\LTpre}{18pt}\setlength{\LTpost}{4pt}",
         rf"\begin{{longtable}}{{{_layout(table)}}}",
         rf"\caption{{{escaped(table.title)}}}\label{{tab:{table.name}}}\\",
         rf"\toprule {heading} \\ \midrule \endfirsthead",

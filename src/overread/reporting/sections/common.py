@@ -39,7 +39,7 @@ def _flags(checks: pl.DataFrame) -> Iterator[Block]:
         messages = rows["message"].drop_nulls().unique(maintain_order=True).to_list()
         if len(messages) > _FLAGS_A_CODE + 1:
             rest = len(messages) - _FLAGS_A_CODE
-            messages = [*messages[:_FLAGS_A_CODE], f"And {rest:,} more, listed under Checks."]
+            messages = [*messages[:_FLAGS_A_CODE], f"And {rest:,} more: see Checks."]
         yield Notice("caution", "Flagged", sentence_case(str(code)), "\n".join(messages))
     if checks.height and flagged.is_empty():
         passed, skipped = (checks.filter(status=s).height for s in ("passed", "skipped"))

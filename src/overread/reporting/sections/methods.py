@@ -83,7 +83,7 @@ _ITEMS: tuple[tuple[str, Test, str, str], ...] = (
     (
         "Variation between sites",
         _several_sites,
-        "Results by dataset",
+        "From site to site, or the pooled evaluation",
         "a study file, or overread pool",
     ),
     ("Robustness", _checks("degradation"), "Audit", "overread audit --model"),

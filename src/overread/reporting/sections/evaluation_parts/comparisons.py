@@ -6,9 +6,10 @@ from overread.reporting import charts, theme
 from overread.reporting.blocks import Chart, Explorer, Section, Text, View
 from overread.reporting.formats import EVERYONE, p_value
 from overread.reporting.sections.evaluation_parts.study import (
-    MEAN,
     POOLED,
+    SHARED_MEAN,
     Study,
+    daggered,
     measure_forest,
     position,
 )
@@ -38,6 +39,7 @@ def section(study: Study) -> Section:
         "Note": "note",
     }
     caption = f"{study.intervals} They are not corrected for the number of tests. {POINTS}"
+    caption += study.overlap
     views = [
         View(
             Chart("differences", "Paired differences", _forest(rows, label), caption), rows, menus
@@ -82,10 +84,10 @@ def _both_ways(study: Study, pairs: pl.DataFrame) -> pl.DataFrame:
         position("dataset", [*study.datasets, POOLED]),
         position("a", study.models),
         position("b", study.models),
-        position("finding", [MEAN, *study.findings]),
+        position("finding", [SHARED_MEAN, *study.findings]),
         maintain_order=True,
     )
-    return tested(rows).select(
+    rows = tested(rows).select(
         "dataset",
         "finding",
         pl.col("difference", "low", "high").round(4),
@@ -94,6 +96,16 @@ def _both_ways(study: Study, pairs: pl.DataFrame) -> pl.DataFrame:
         against="b",
         metric="measure",
     )
+    return _marked(study, rows)
+
+
+def _marked(study: Study, rows: pl.DataFrame) -> pl.DataFrame:
+    """Put a dagger on `shown` where either of the two models was trained on the dataset."""
+    seen = (
+        (pl.col("dataset") == dataset) & pl.any_horizontal(pl.col("model", "against") == model)
+        for dataset, model in study.overlaps.rows()
+    )
+    return rows.with_columns(shown=daggered("shown", pl.any_horizontal(False, *seen)))
 
 
 def _forest(rows: pl.DataFrame, label: str) -> charts.Spec:
@@ -114,22 +126,24 @@ def _forest(rows: pl.DataFrame, label: str) -> charts.Spec:
 
 def _tally(study: Study, rows: pl.DataFrame) -> View:
     wins = (
-        rows.filter(pl.col("finding") != MEAN)
+        rows.filter(pl.col("finding") != SHARED_MEAN)
         .group_by("dataset", "metric", "model", "against", maintain_order=True)
         .agg(findings=(pl.col("verdict") == "Higher").sum(), compared=pl.col("verdict").count())
     )
-    wins = wins.with_columns(shown=pl.format("{} of {}", "findings", "compared"))
+    wins = _marked(study, wins.with_columns(shown=pl.format("{} of {}", "findings", "compared")))
+    wins = wins.with_columns(share=(pl.col("findings") / pl.col("compared")).fill_nan(0).round(3))
     spec = charts.heat_map(
         wins.clear(),
         x="against",
         y="model",
-        value="findings",
+        value="share",
         text="shown",
+        domain=(0, 1),
         x_order=study.models,
         y_order=study.models,
     )
-    spec["layer"][0]["encoding"]["color"]["scale"]["domain"] = [0, len(study.findings)]
     caption = "The findings on which the row's model is clearly higher than the column's."
+    caption += study.overlap
     return View(
         Chart("head-to-head", "Every pair at a glance", spec, caption), wins, ("dataset", "metric")
     )

@@ -15,7 +15,9 @@ from overread.reporting.views import table_view
 
 _FINDING = ("dataset", "finding")
 _MOST_LINES = 10
-_GUIDE = {"color": theme.FAINT, "strokeDash": [4, 4], "strokeWidth": 1.2, "clip": True}
+# How far a decision curve's axis goes below zero, as a share of the best net benefit.
+_BELOW_ZERO = 0.2
+_GUIDE = {"color": theme.FAINT, "strokeDash": [4, 4], "strokeWidth": 1.2}
 
 
 def section(study: Study) -> Section:
@@ -161,11 +163,17 @@ def _decision(study: Study) -> Iterator[View]:
         return
     for (prevalence,), part in table.group_by("prevalence", maintain_order=True):
         rows = _rounded(part, "threshold", "net_benefit", "low", "high", "treat_all", digits=5)
+        # Far below the axis, acting on everyone is never seen and takes a second to draw as PNG.
+        everyone = pl.col("treat_all")
+        in_sight = (everyone.shift() > -_BELOW_ZERO * 2 * everyone.max()).fill_null(True)
+        rows = rows.with_columns(treat_all=pl.when(in_sight.over(CELL)).then(everyone))
         at = "" if prevalence is None else f" at {percent(prevalence)} prevalence"
         caption = (
             "A model helps where its line is above both acting on everyone (grey) and on no one "
             "(zero). At 10%, one case found is worth nine false alerts."
         )
+        if prevalence is not None:
+            caption += " Scores are read as risks as they stand, not adjusted to this prevalence."
         name = "decision-curve" + ("" if prevalence is None else f"-{prevalence:g}")
         chart = Chart(name, f"Decision curve{at}", _decision_spec(study, rows), caption)
         if len(study.models) > 1:
@@ -181,14 +189,14 @@ def _decision_spec(study: Study, rows: pl.DataFrame) -> Spec:
     best = "max(0.001, extent(pluck(data('rows'), 'net_benefit'))[1] || 0)"
     place["y"] |= {
         "axis": {},
-        "scale": {"domain": {"expr": f"[-0.2 * {best}, 1.1 * {best}]"}, "nice": False},
+        "scale": {"domain": {"expr": f"[-{_BELOW_ZERO} * {best}, 1.1 * {best}]"}, "nice": False},
     }
     everyone = {
         "x": place["x"],
         "y": {**place["y"], "field": "treat_all"},
         "detail": {"field": "model"},
     }
-    spec["layer"].append({"mark": {"type": "line", **_GUIDE}, "encoding": everyone})
+    spec["layer"].append({"mark": {"type": "line", "clip": True, **_GUIDE}, "encoding": everyone})
     nobody = charts.rule("y", 0)
     spec["layer"].append(nobody | {"mark": {"type": "rule", "color": theme.MUTED}})
     if len(study.models) == 1:

@@ -11,6 +11,7 @@ from overread.reporting.sections.evaluation_parts.study import (
     ALL_CLASSES,
     CELL,
     Study,
+    daggered,
     distinct,
     position,
 )
@@ -84,14 +85,14 @@ def _table(study: Study, rows: pl.DataFrame) -> View:
     )
     wide = wide.with_columns(
         positives=written(wide["positives"], count),
-        model=pl.when("trained").then(pl.col("model") + " †").otherwise("model"),
+        model=daggered("model"),
     )
     columns = {"Finding": "finding", "Model": "model", "Positives": "positives"}
     columns |= {name: name for name in measures}
     if len(study.models) == 1 and not wide["trained"].any():
         del columns["Model"]
     caption = f"Read each AUPRC against the prevalence, its chance level. {study.footnote}"
-    folded = _largest(wide) > _MOST_OPEN_ROWS
+    folded = len(study.findings) > 1 and _largest(wide) > _MOST_OPEN_ROWS
     title = "Main figures for every finding"
     return table_view("findings", title, wide, ("dataset",), columns, caption, folded=folded)
 

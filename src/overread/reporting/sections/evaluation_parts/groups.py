@@ -5,12 +5,13 @@ from collections.abc import Iterator
 import polars as pl
 
 from overread.reporting.blocks import Block, Chart, Explorer, Heading, Section, Table, Text, View
-from overread.reporting.formats import EVERYONE, number, p_value, subgroup_name
+from overread.reporting.formats import EMPTY, EVERYONE, number, p_value, subgroup_name
 from overread.reporting.sections.evaluation_parts.comparisons import POINTS, tested
 from overread.reporting.sections.evaluation_parts.study import (
     CELL,
     POOLED,
     Study,
+    distinct,
     measure_forest,
     position,
 )
@@ -102,8 +103,9 @@ def _gap_view(study: Study, gaps: pl.DataFrame, by: str, menus: tuple[str, ...])
 
 def _clear_gaps(study: Study, gaps: pl.DataFrame) -> Iterator[Block]:
     clear = gaps.filter("clear").sort("size", descending=True, maintain_order=True)
+    tests = (gaps["p"] != EMPTY).sum()
     if clear.is_empty():
-        if gaps.height:
+        if tests:
             yield Text("No gap is clear after correction. That does not show that there is none.")
         return
     about = {name.capitalize(): name for name in CELL if gaps[name].n_unique() > 1}
@@ -111,7 +113,7 @@ def _clear_gaps(study: Study, gaps: pl.DataFrame) -> Iterator[Block]:
     frame = clear[:_MOST_GAPS].select(**columns, **{"Corrected p": pl.col("p_adjusted")})
     rest = f"The {_MOST_GAPS} largest are shown; comparisons.csv has all. "
     caption = f"{rest if clear.height > _MOST_GAPS else ''}{study.intervals} {POINTS}"
-    title = f"Clear gaps ({clear.height:,} of {gaps.height:,} tested)"
+    title = f"Clear gaps ({clear.height:,} of {tests:,} tested)"
     yield Table("clear-gaps", title, frame, caption, folded=clear.height > 8)
 
 
@@ -184,8 +186,8 @@ def _transfer(study: Study) -> Iterator[Block]:
     columns = {"Dataset": "site", "Positives": "positives"} | {
         study.measure_name(m): m for m in _TRANSFERRED
     }
-    view = table_view(
-        "threshold-transfer", "What each site gets", wide, menus, columns, study.intervals
-    )
+    points = distinct(wide, "operating_point")
+    caption = f"Operating point: {points[0]}. " * (len(points) == 1) + study.intervals
+    view = table_view("threshold-transfer", "What each site gets", wide, menus, columns, caption)
     yield Heading("A threshold fixed on one dataset, used on the others")
     yield Explorer(offered(wide, *menus), (view,), exported=menus)

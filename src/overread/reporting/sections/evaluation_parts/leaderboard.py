@@ -9,7 +9,9 @@ from overread.reporting.blocks import Block, Bullets, Chart, Explorer, Section, 
 from overread.reporting.formats import EMPTY, EVERYONE
 from overread.reporting.sections.evaluation_parts.study import (
     POOLED,
+    SHARED_MEAN,
     Study,
+    daggered,
     distinct,
     measure_forest,
     position,
@@ -19,8 +21,8 @@ from overread.reporting.views import offered, table_view
 
 _MENUS = ("dataset", "finding", "subgroup", "metric")
 _VIEWS = {
-    "shared": "Mean of shared findings",
-    "unseen": "Mean of shared findings, on unseen data",
+    "shared": SHARED_MEAN,
+    "unseen": f"{SHARED_MEAN}, on unseen data",
     "attempted": "Mean of all attempted (no rank)",
 }
 _MEANS = {
@@ -62,7 +64,7 @@ def _board(study: Study) -> pl.DataFrame:
     board = study.named(study.results.leaderboard)
     if len(study.datasets) == 1 and study.datasets[0] in board["dataset"]:
         board = board.filter(pl.col("dataset") != POOLED)
-    trained = study.metrics.filter("trained").select("dataset", "model", "trained").unique()
+    trained = study.overlaps.with_columns(trained=True)
     return (
         board.with_columns(finding=pl.col("view").replace(_VIEWS))
         .join(trained, on=["dataset", "model"], how="left", maintain_order="left")
@@ -106,7 +108,7 @@ def _standings(study: Study, board: pl.DataFrame, long: pl.DataFrame) -> View:
         "wins",
         note=pl.when(pl.col("view") != "attempted").then("note"),
         span=span,
-        model=pl.when("trained").then(pl.col("model") + " †").otherwise("model"),
+        model=daggered("model"),
     ).with_columns(
         long.filter(metric=metric)["shown"].replace(EMPTY, None).alias(metric) for metric in _MEANS
     )
@@ -122,12 +124,16 @@ def _standings(study: Study, board: pl.DataFrame, long: pl.DataFrame) -> View:
         study.measure_name("ppv", _MEANS["ppv"]): "ppv",
         "Note": "note",
     }
+    if len(study.findings) == 1:
+        del columns["Findings"]
     caption = f"A model wins a finding by the highest AUROC + AUPRC. {study.footnote}"
     return table_view("leaderboard", "Standings", rows, _MENUS[:3], columns, caption)
 
 
 def _forests(study: Study, means: pl.DataFrame) -> Iterator[View]:
-    caption = "Overlapping intervals do not prove a tie; see the paired comparisons."
+    caption = (
+        f"Overlapping intervals do not prove a tie; see the paired comparisons. {study.footnote}"
+    )
     spec = measure_forest(means, "label", title="'Mean ' + data('rows')[0].metric")
     yield View(Chart("ranking", "The models side by side", spec, caption), means, _MENUS)
     spec = measure_forest(study.measures, "model")
@@ -155,6 +161,7 @@ def _heat_maps(study: Study, means: pl.DataFrame) -> Iterator[View]:
         )
         spec["transform"] = [{"calculate": r"replace(datum.shown, / \(.*\)/, '')", "as": "brief"}]
         caption = "Darker is higher. A blank was not attempted, and a dash cannot be estimated."
+        caption += study.overlap
         keys = tuple(menu for menu in _MENUS if menu != y)
         return View(Chart(name, title, spec, caption), rows, keys)
 

@@ -16,14 +16,14 @@ from overread.reporting.formats import (
 )
 from overread.reporting.glossary import TERMS, Term, terms_for
 from overread.reporting.shown import with_shown, written
+from overread.reporting.views import offered
 from overread.results.frames import METRICS, conform
 from overread.results.results import Results
 
 POOLED = "All datasets"
 ALL_CLASSES = "All classes"
-MEAN = "Mean over findings"
+SHARED_MEAN = "Mean of shared findings"
 CELL = ("dataset", "finding", "model")
-TRAINED = "† Tested on data that it was trained on, which flatters it."
 
 _RANKED = [name for name, term in TERMS.items() if term.better]
 _PERCENTS = [name for name, term in TERMS.items() if term.unit == "percent"]
@@ -38,6 +38,11 @@ def position(column: str, order: list[str]) -> pl.Expr:
     """Give a sort key that follows `order`, with anything else last."""
     places = {name: place for place, name in enumerate(order)}
     return pl.col(column).replace_strict(places, default=len(order), return_dtype=pl.Int64)
+
+
+def daggered(column: str, trained: str | pl.Expr = "trained") -> pl.Expr:
+    """Mark a column's text where a model was tested on data that it was trained on."""
+    return pl.when(trained).then(pl.col(column) + "\N{NO-BREAK SPACE}†").otherwise(column)
 
 
 def measure_forest(rows: pl.DataFrame, label: str, value: str = "estimate", **more: str) -> Spec:
@@ -159,7 +164,6 @@ class Study:
 
     def ready(self, rows: pl.DataFrame, *more: str) -> pl.DataFrame:
         """Keep what charts need, at the precision that they need, to keep the page small."""
-        mark = pl.when("trained").then(pl.lit(" †")).otherwise(pl.lit(""))
         return rows.select(
             *CELL,
             "subgroup",
@@ -167,15 +171,17 @@ class Study:
             "percent",
             *more,
             metric="measure",
-            shown=pl.col("shown") + mark,
+            shown=daggered("shown"),
         )
 
     @cached_property
     def comparisons(self) -> pl.DataFrame:
         """Every comparison, with `measure`, and `clear` where it survives the correction."""
         of_means = pl.col("metric").str.starts_with("mean_")
+        of_pair = pl.col("model").is_null()
+        mean = pl.when(of_pair).then(pl.lit(SHARED_MEAN)).otherwise(pl.lit("Mean over findings"))
         rows = self.results.comparisons.with_columns(
-            finding=pl.when(of_means).then(pl.lit(MEAN)).otherwise("finding"),
+            finding=pl.when(of_means).then(mean).otherwise("finding"),
             metric=pl.col("metric").str.strip_prefix("mean_"),
         )
         rows = self.with_measure(self.named(rows))
@@ -221,9 +227,20 @@ class Study:
         return f"Ranges are {100 * self.level:g}% confidence intervals."
 
     @cached_property
+    def overlaps(self) -> pl.DataFrame:
+        """Each dataset, the pooled one too, with each model that was trained on it."""
+        return offered(self.metrics.filter("trained"), "dataset", "model")
+
+    @property
+    def overlap(self) -> str:
+        """Explain the dagger at the end of a caption, if the report has any."""
+        note = " † A model was tested on data that it was trained on, which flatters it."
+        return note * bool(self.overlaps.height)
+
+    @property
     def footnote(self) -> str:
-        """Explain the intervals and, if it is used, the mark of training overlap."""
-        return self.intervals + (f" {TRAINED}" if self.metrics["trained"].any() else "")
+        """Explain the intervals and the dagger."""
+        return self.intervals + self.overlap
 
     @cached_property
     def cells(self) -> pl.DataFrame:
