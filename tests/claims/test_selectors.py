@@ -120,3 +120,24 @@ def test_claims_reach_every_kind_of_row_in_a_real_evaluation(write):
     verdicts = check(path, results).tables["verdicts"]
     assert verdicts["status"].to_list() == ["stands"] * 3 + ["withdrawn", "stands"]
     assert verdicts["estimate"][0] == pytest.approx(0.921, abs=0.01)
+
+
+def test_a_subgroup_is_not_taken_for_one_that_reads_as_the_same_number(found, made, share):
+    with pytest.raises(InputError, match=r"are:\n  version=3.1"):
+        found(
+            "metric: sensitivity, subgroup: version=3.10",
+            made(share(9, 10, subgroup="version=3.1")),
+        )
+
+
+@pytest.mark.parametrize("interval", ["delong", "percentile"])
+def test_an_interval_of_no_width_settles_nothing(found, interval):
+    table = {"id": range(8), "label": [0] * 4 + [1] * 4, "score": np.linspace(0.1, 0.9, 8)}
+    results = overread.evaluate(pl.DataFrame(table), interval=interval, resamples=50)
+    assert found("metric: auroc", results)["status"] == "inconclusive"
+
+
+def test_settings_are_compared_as_the_commands_read_them(found, made, share):
+    results = made(share(9, 10), options={"uncertain": "drop", "threshold": [0.5]})
+    top = "analysis: {uncertain: Drop, threshold: '0.50'}"
+    assert found("metric: sensitivity", results, top=top)["estimate"] == 0.9

@@ -1,5 +1,6 @@
 """Judging claims by their intervals."""
 
+import numpy as np
 import pytest
 from scipy.stats import binomtest
 
@@ -7,6 +8,7 @@ from overread import Check, Estimate, InputError
 from overread.claims import check
 from overread.claims.checking import judge
 from overread.results.estimate import Difference
+from overread.stats.differences import auroc_difference
 
 FLOOR = "test: {metric: sensitivity, at_least: 0.8}"
 
@@ -48,7 +50,9 @@ def test_a_floor_is_judged_by_the_exact_interval(
         ("beats: old, by: 0.1", difference(0.05, 0.04), "withdrawn"),
         ("beats: old", difference(-0.05, 0.04, a="old", b="new"), "stands"),
         ("beats: old", difference(0.05, 0.04, a="old", b="new"), "withdrawn"),
-        ("beats: old", difference(0.0, 0.0), "withdrawn"),
+        ("beats: old", difference(-0.02, 0.02), "withdrawn"),
+        ("beats: old", difference(0.02, 0.02), "inconclusive"),
+        ("not_worse_than: old, by: 0.05", difference(0.0, 0.0), "inconclusive"),
         ("not_worse_than: old, by: 0.05", difference(-0.01, 0.03), "stands"),
         ("not_worse_than: old, by: 0.05", difference(-0.03, 0.03), "inconclusive"),
         ("not_worse_than: old, by: 0.05", difference(-0.09, 0.03), "withdrawn"),
@@ -167,3 +171,12 @@ def test_a_stop_rule_spreads_its_error_over_looks_and_writes_nothing(write, made
     assert [one.status for one in judge(path, results)] == ["withdrawn", "inconclusive"]
     assert judge(path, results, looks=12)[0].status == "inconclusive"
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_paired_interval_is_widened_by_its_patients_and_not_its_cases(write, made):
+    rng, truth = np.random.default_rng(0), np.arange(2000) < 8
+    cases = truth, *(rng.normal(size=2000) + gain * truth for gain in (2, 1))
+    saved = auroc_difference(*cases).row(metric="auroc", a="new", b="old")
+    path = write({"a": "test: {metric: auroc, beats: old}"}, "confidence_level: 0.99")
+    found, fresh = only(check(path, made(saved))), auroc_difference(*cases, confidence_level=0.99)
+    assert (found["low"], found["high"]) == pytest.approx((fresh.low, fresh.high))

@@ -1,10 +1,10 @@
 """Checking a claims file against results."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
+from overread.arguments import PathLike
 from overread.claims.canonical import canonical, sha256
 from overread.claims.history import first_known, locked_since, recorded, why_exploratory
 from overread.claims.ledger import Ledger, read_ledger, writing
@@ -20,7 +20,7 @@ from overread.results.results import Results
 from overread.results.stored import load
 from overread.tables.yaml_files import read_yaml
 
-ResultsSource: TypeAlias = Results | str | os.PathLike[str]
+ResultsSource: TypeAlias = Results | PathLike
 
 
 @dataclass(frozen=True)
@@ -95,9 +95,9 @@ def opened(results: tuple[ResultsSource, ...]) -> tuple[Results, ...]:
 
 
 def check(
-    claims: str | os.PathLike[str],
+    claims: PathLike,
     *results: ResultsSource,
-    out: str | os.PathLike[str] | None = None,
+    out: PathLike | None = None,
 ) -> Results:
     """Judge each claim by its interval, and enter the check in the ledger.
 
@@ -148,7 +148,7 @@ def heard(path: Path, results: tuple[ResultsSource, ...]) -> tuple[Hearing, list
     return hearing, verdicts
 
 
-def judge(claims: str | os.PathLike[str], results: Results, *, looks: int = 1) -> list[Verdict]:
+def judge(claims: PathLike, results: Results, *, looks: int = 1) -> list[Verdict]:
     """Judge claims as a stop rule, which writes nothing to the ledger.
 
     The error rate is divided among `looks` repeated judgements. A claim whose row these results

@@ -9,8 +9,8 @@ from overread.claims.canonical import as_json, differences, plain
 from overread.claims.ledger import Entry, Ledger
 from overread.claims.spec import ClaimsFile
 from overread.claims.wording import moment
-from overread.reporting.formats import plural
 from overread.results.results import Results
+from overread.words import plural
 
 
 def recorded(results: Results) -> dict[str, Any]:
@@ -18,10 +18,15 @@ def recorded(results: Results) -> dict[str, Any]:
     provenance = results.provenance
     return {
         "kind": results.kind,
-        "created": provenance.created,
+        "created": _made(results),
         "inputs": [asdict(given) for given in provenance.inputs],
         "options": plain(provenance.options),
     }
+
+
+def _made(results: Results) -> str:
+    """Give the time that results were made; pooled ones are as old as their first site's."""
+    return str(results.details.get("first_made") or results.provenance.created)
 
 
 def locked_since(ledger: Ledger) -> dict[str, datetime]:
@@ -54,14 +59,14 @@ def first_known(results: Results, ledger: Ledger) -> datetime:
     inputs = _hashes([recorded(results)])
     seen = (one for entry in ledger.checks for one in entry["results"])
     times = [one["created"] for one in seen if inputs and _hashes([one]) == inputs]
-    return min(map(datetime.fromisoformat, [results.provenance.created, *times]))
+    return min(map(datetime.fromisoformat, [_made(results), *times]))
 
 
 def why_exploratory(since: datetime | None, known: Mapping[Results, datetime]) -> str:
     """Say why a claim locked at `since` was not fixed before its evidence was known, or give ""."""
     if since is None:
         return "it was never locked"
-    if any(datetime.fromisoformat(results.provenance.created) <= since for results in known):
+    if any(datetime.fromisoformat(_made(results)) <= since for results in known):
         return "it was locked after the results were made"
     if min(known.values()) <= since:
         return "it was locked after results from the same files had been checked"

@@ -1,10 +1,10 @@
 """Locking a claims file, and holding it to its lock."""
 
-import os
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from overread.arguments import PathLike
 from overread.claims.canonical import canonical, changes, sha256
 from overread.claims.commits import Commit, first_commit
 from overread.claims.ledger import Entry, Ledger, writing
@@ -46,7 +46,7 @@ class Lock:
         return "\n".join(self.summary)
 
 
-def lock(claims: str | os.PathLike[str], *, amend: str | None = None) -> Lock:
+def lock(claims: PathLike, *, amend: str | None = None) -> Lock:
     """Record a hash of the claims, their analysis settings and the time, in the ledger.
 
     Locking an unchanged file again records nothing, and reports the lock and its commit.

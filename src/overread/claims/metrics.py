@@ -4,6 +4,10 @@ from overread.reporting.formats import metric_name
 from overread.reporting.glossary import TERMS
 
 _AREAS = frozenset({"auprc", "auroc", "brier", "mean_auprc", "mean_auroc", "partial_auroc"})
+_UNLABELLED = frozenset(
+    "failed_share alert_rate fleiss_kappa cohen_kappa gwet_ac1 gwet_ac2 krippendorff_alpha "
+    "percent_agreement consensus_agreement self_kappa self_agreement".split()
+)
 
 # What a metric is called when the labels are a comparator, such as reports, and no standard.
 AS_AGREEMENT = {
@@ -16,6 +20,11 @@ _SAVED_AS = {agreement: metric for metric, agreement in AS_AGREEMENT.items()}
 def saved_as(metric: str) -> str:
     """Give the name that a metric has in the results."""
     return _SAVED_AS.get(metric, metric)
+
+
+def needs_labels(metric: str) -> bool:
+    """Tell whether a metric is measured against labels, as readers' agreement is not."""
+    return metric not in _UNLABELLED
 
 
 def is_share(metric: str) -> bool:

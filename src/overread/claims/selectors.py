@@ -84,9 +84,7 @@ class Selector:
 
     def _stacked(self, table: str) -> pl.DataFrame:
         frames: Iterator[pl.DataFrame] = (
-            getattr(results, table).with_columns(
-                source=index, comparator=bool(results.details.get("comparator"))
-            )
+            getattr(results, table).with_columns(source=index, comparator=_is_agreement(results))
             for index, results in enumerate(self.sources)
         )
         return pl.concat(frames)
@@ -140,6 +138,11 @@ class Selector:
         return unset | results.provenance.options
 
 
+def _is_agreement(results: Results) -> bool:
+    """Tell whether the labels are a comparator, or the consensus of the readers themselves."""
+    return bool(results.details.get("comparator") or results.details.get("by_consensus"))
+
+
 def _one_figure(rows: pl.DataFrame) -> bool:
     """Tell whether several runs hold the very same row, such as the share not processed."""
     return rows.drop("source", "comparator").n_unique() == 1
@@ -161,14 +164,25 @@ def _by_standard(test: Criterion, rows: pl.DataFrame) -> pl.DataFrame:
 
 def _departures(settings: Mapping[str, Any], options: Mapping[str, Any]) -> Iterator[str]:
     for name in settings:
-        if name in options and plain(options[name]) != plain(settings[name]):
+        if name in options and _meant(options[name]) != _meant(settings[name]):
             used, fixed = (json.dumps(plain(side[name])) for side in (options, settings))
             yield f"{name} was {used}, not {fixed}"
 
 
-def _loosely(name: str) -> str:
-    """Spell a name without case, separators or trailing zeros, as in `Threshold = 0.50`."""
-    name = re.sub(r"(?<![\w.])\d*\.?\d+(?![\w.])", lambda n: repr(float(n[0])), name)
+def _meant(setting: Any) -> Any:
+    """Read a setting as the commands do: `Drop` is `drop`, and `"0.5"` is a number."""
+    setting = plain(setting)
+    if isinstance(setting, list):
+        return list(map(_meant, setting))
+    if isinstance(setting, str) and re.fullmatch(r"-?\d*\.\d+|0|-?[1-9]\d*", setting):
+        return float(setting)
+    return setting.casefold() if isinstance(setting, str) and "\\" not in setting else setting
+
+
+def _loosely(name: str, column: str) -> str:
+    """Spell a name without case or separators, and `Threshold = 0.50` without its last zero."""
+    if column == "operating_point":
+        name = re.sub(r"(?<![\w.])\d*\.?\d+(?![\w.])", lambda n: repr(float(n[0])), name)
     return re.sub(r"[\s_]|(?<=\w)-(?=[^\W\d])", "", name.casefold())
 
 
@@ -176,7 +190,8 @@ def _matching(rows: pl.DataFrame, column: str, value: Any) -> pl.DataFrame:
     exact = rows.filter(pl.col(column).eq_missing(value))
     if exact.height or not isinstance(value, str):
         return exact
-    names = [n for n in rows[column].drop_nulls().unique() if _loosely(n) == _loosely(value)]
+    wanted = _loosely(value, column)
+    names = [n for n in rows[column].drop_nulls().unique() if _loosely(n, column) == wanted]
     return rows.filter(pl.col(column).is_in(names)) if names else exact
 
 

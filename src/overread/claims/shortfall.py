@@ -8,9 +8,10 @@ from overread.claims.metrics import is_share
 from overread.claims.spec import Claim
 from overread.claims.verdicts import Verdict
 from overread.claims.wording import figure, level_text
-from overread.reporting.formats import plural
 from overread.stats.intervals import normal_quantile
+from overread.stats.levels import OVER_READERS, OVER_SITES
 from overread.stats.power import LARGEST, Design, ScaledDesign, ShareDesign, sizes_for
+from overread.words import plural
 
 _COUNTED = {
     "sensitivity": "positive case",
@@ -83,6 +84,9 @@ def shortfall(
 def _counted(row: dict[str, Any]) -> tuple[int, str]:
     if _is_exact(row):
         return round(row["effective_n"]), _COUNTED.get(row["metric"], "case")
+    if row["method"] == OVER_SITES:
+        # More cases from the same sites would not shrink the differences between them.
+        return round(row["effective_n"]), "site"
     return (row["n"], "case") if row["n"] else (1, "such sample")
 
 
@@ -91,6 +95,8 @@ def _is_exact(row: dict[str, Any]) -> bool:
 
 
 def _how(row: dict[str, Any]) -> str:
+    if row["method"] == OVER_READERS:
+        return ", with more readers in proportion"
     return "" if _is_exact(row) else ", sampled in the same way"
 
 

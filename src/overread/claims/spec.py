@@ -18,6 +18,7 @@ from pydantic import (
     model_validator,
 )
 
+from overread.arguments import several
 from overread.claims.metrics import better, is_bounded
 
 MAX_CLAIMS = 1000
@@ -40,10 +41,6 @@ def _keyword(text: str) -> str:
     return re.sub(r"[ -]", "_", text.lower().removeprefix("--"))
 
 
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
 Text = Annotated[str, AfterValidator(_one_line)]
 Keyword = Annotated[Text, AfterValidator(_keyword)]
 Number = Annotated[
@@ -53,7 +50,7 @@ Number = Annotated[
         _percentage, json_schema_input_type=float | Annotated[str, Field(pattern="%$")]
     ),
 ]
-Ids = Annotated[tuple[Text, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+Ids = Annotated[tuple[Text, ...], BeforeValidator(several, json_schema_input_type=str | list[str])]
 Settings = dict[Keyword, JsonValue]
 
 

@@ -17,10 +17,11 @@ from overread.claims.shortfall import shortfall
 from overread.claims.spec import Claim, ClaimsFile
 from overread.claims.verdicts import Verdict, exit_status, state
 from overread.claims.wording import level_text, moment, promise, sentence
-from overread.reporting.formats import listed, percent, plural, subgroup_name
+from overread.reporting.formats import percent, subgroup_name
 from overread.results.frames import CHECKS, conform
 from overread.results.provenance import Provenance
 from overread.results.results import Results
+from overread.words import listed, plural
 
 VERDICTS = pl.Schema(
     {

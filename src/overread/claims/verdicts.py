@@ -5,12 +5,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import polars as pl
+
+from overread.claims.metrics import is_bounded, needs_labels
 from overread.claims.selectors import Evidence
 from overread.claims.spec import Claim, Criterion
 from overread.claims.wording import DEFAULT_CONSEQUENCE, figure, level_text, sentence, subject
-from overread.reporting.formats import listed, subgroup_name
+from overread.reporting.formats import subgroup_name
 from overread.results.results import Results
-from overread.stats.levels import at_level
+from overread.stats.levels import OVER_READERS, at_level
+from overread.words import listed
 
 Status = Literal["stands", "inconclusive", "withdrawn"]
 _BEST_FIRST: tuple[Status, ...] = ("stands", "inconclusive", "withdrawn")
@@ -88,7 +92,7 @@ def against_limits(test: Criterion, low: float, high: float) -> Status:
     """A claim stands if its interval is wholly within the limits, and falls if wholly outside."""
     floor, ceiling = test.limits
     if test.rival:
-        # Touching the margin is not beating it: a model does not beat a copy of itself.
+        # Touching the margin is not beating it.
         floor, ceiling = math.nextafter(floor, math.inf), math.nextafter(ceiling, -math.inf)
     if floor <= low and high <= ceiling:
         return "stands"
@@ -111,7 +115,7 @@ def by_interval(test: Criterion, evidence: Evidence, level: float) -> Outcome:
     row = evidence.row
     measured = _measured(test, evidence)
     note = f" {sentence(row['note'])}" if row["note"] else ""
-    if row["comparator"] and row["metric"] != "failed_share":
+    if row["comparator"] and needs_labels(row["metric"]):
         note += " The labels are not a reference standard, so this shows agreement with them."
     value = row["difference" if "difference" in row else "estimate"]
     if value is None:
@@ -129,14 +133,35 @@ def by_interval(test: Criterion, evidence: Evidence, level: float) -> Outcome:
 
 
 def interval(evidence: Evidence, level: float) -> tuple[float, float] | None:
-    """Give a row's interval at a level, in the claim's direction, if it has one."""
+    """Give a row's interval at a level, in the claim's direction, if it has one.
+
+    DeLong's and the percentile interval have no width at a perfect score, however few the cases.
+    """
     row = evidence.row
     saved_level = evidence.source.provenance.options.get("confidence_level", 0.95)
-    ends = at_level(row["metric"], row, level, saved_level)
-    if any(map(math.isnan, ends)):
+    if row["method"] == OVER_READERS:
+        ends = _over_readers(evidence, level)
+    else:
+        ends = at_level(row, level, saved_level, share=is_bounded(row["metric"]))
+    if not ends[0] < ends[1]:
         return None
     low, high = sorted(evidence.sign * float(end) for end in ends)
     return low, high
+
+
+def _over_readers(evidence: Evidence, level: float) -> tuple[float, float]:
+    """Compute a mean over readers' interval again, as no stretching of the saved one gives it."""
+    from overread.stats.multireader import Average
+
+    row, paired = evidence.row, "difference" in evidence.row
+    saved = evidence.source.tables["averages"].filter(
+        pl.col("finding").eq_missing(row["finding"]),
+        metric=row["metric"],
+        model=row["a" if paired else "model"],
+    )
+    average = Average.from_parts(saved.row(named=True))
+    found = average.difference(level) if paired else average.estimate(level)
+    return found.low, found.high
 
 
 def _measured(test: Criterion, evidence: Evidence) -> str:

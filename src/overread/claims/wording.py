@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from overread.claims.metrics import is_rate, is_share, spoken
-from overread.reporting.formats import listed, operating_point_name, subgroup_name
+from overread.reporting.formats import operating_point_name, subgroup_name
+from overread.words import listed
 
 if TYPE_CHECKING:
     from overread.claims.spec import Claim, Criterion

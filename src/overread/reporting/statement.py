@@ -7,9 +7,9 @@ from typing import Literal
 import polars as pl
 
 from overread.reporting.blocks import Block, Bullets, Notice, Section, Signatures, Text
-from overread.reporting.formats import listed
 from overread.reporting.page import render
 from overread.results.results import Results
+from overread.words import listed
 
 _TONES: dict[str, Literal["good", "bad", "caution"]] = {
     "withdrawn": "bad",

@@ -2,71 +2,87 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, stdtridf
 
 from overread.stats.intervals import normal_quantile, t_quantile, wilson_interval
 from overread.stats.proportions import exact_interval
 
-_SHARES = frozenset(
-    "auroc auprc partial_auroc mean_auroc mean_auprc sensitivity specificity ppv npv accuracy "
-    "balanced_accuracy prevalence predicted_share failed_share brier".split()
-)
-
-
-def _restated_share(value: float, bound: float, saved: float, stretch: float) -> float:
-    """Move a share's bound as a logit and as a score interval would, and keep the wider."""
-    if not 0 < bound < 1 or bound == value:
-        return bound
-    quantile = normal_quantile(saved)
-    size = quantile**2 * bound * (1 - bound) / (value - bound) ** 2
-    scored = wilson_interval(np.array(value), np.array(size), quantile * stretch)[
-        int(bound > value)
-    ]
-    moved = [float(scored)]
-    if 0 < value < 1:
-        moved.append(float(expit(logit(value) + stretch * (logit(bound) - logit(value)))))
-    return max(moved) if bound > value else min(moved)
-
-
-def _restated_exact(value: float, bound: float, saved: float, level: float) -> float:
-    """Find the sample size whose exact interval has this bound, and take its bound at `level`."""
-    if not 0 < bound < 1 or bound == value:
-        return bound
-    side, few, many = int(bound > value), 1e-3, 1e12
-    for _ in range(40):
-        size = math.sqrt(few * many)
-        wider = abs(float(exact_interval(value, size, saved)[side]) - value) > abs(bound - value)
-        few, many = (size, many) if wider else (few, size)
-    return float(exact_interval(value, few, level)[side])
+# The methods whose `effective_n` counts sites, or readers, and not cases.
+OVER_SITES, OVER_READERS = "random-effects", "Obuchowski-Rockette"
 
 
 def at_level(
-    metric: str, row: Mapping[str, Any], confidence_level: float, saved_level: float = 0.95
+    row: Mapping[str, Any], confidence_level: float, saved_level: float = 0.95, *, share: bool
 ) -> tuple[float, float]:
     """Give the interval of a row of metrics or comparisons at another level.
 
     An exact interval is computed again. Any other is stretched about its estimate by the ratio
-    of t quantiles, on a scale that respects the metric's range. A missing bound gives NaN.
+    of the quantiles behind it. With `share`, the metric lies between 0 and 1, and the stretching
+    respects that. A missing bound gives NaN.
     """
-    value = row["difference"] if "difference" in row else row["estimate"]
-    low, high = row["low"], row["high"]
-    if value is None or low is None or high is None:
+    paired = "difference" in row
+    value = row["difference" if paired else "estimate"]
+    ends = row["low"], row["high"]
+    if value is None or None in ends:
         return math.nan, math.nan
     if math.isclose(confidence_level, saved_level):
+        return ends
+    if share and not paired and row.get("method") == "exact" and row.get("effective_n"):
+        low, high = map(float, exact_interval(value, row["effective_n"], confidence_level))
         return low, high
-    size = row.get("effective_n")
-    if row.get("method") == "exact" and metric in _SHARES and size:
-        exact = exact_interval(value, size, confidence_level)
-        return float(exact[0]), float(exact[1])
-    if row.get("method") == "exact-adjusted" and metric in _SHARES:
-        low, high = (_restated_exact(value, b, saved_level, confidence_level) for b in (low, high))
-        return low, high
-    degrees = (size or row.get("positives") or row.get("n") or math.inf) - 1
-    stretch = float(t_quantile(degrees, confidence_level) / t_quantile(degrees, saved_level))
-    if metric in _SHARES and "difference" not in row:
-        low, high = (_restated_share(value, b, saved_level, stretch) for b in (low, high))
-        return low, high
-    return value + stretch * (low - value), value + stretch * (high - value)
+    restating = _Restating(row, value, saved_level, confidence_level)
+    low, high = map(restating.of_share if share and not paired else restating.plainly, ends)
+    return (max(low, -1.0), min(high, 1.0)) if share else (low, high)
+
+
+@dataclass(frozen=True)
+class _Restating:
+    """The ways of moving one bound of a row from the `saved` level to `level`."""
+
+    row: Mapping[str, Any]
+    value: float
+    saved: float
+    level: float
+
+    def plainly(self, bound: float) -> float:
+        return self.value + self._stretch(abs(bound - self.value)) * (bound - self.value)
+
+    def of_share(self, bound: float) -> float:
+        value, method, side = self.value, self.row.get("method"), int(bound > self.value)
+        if not 0 < bound < 1 or bound == value:
+            return bound
+        if method == "exact-adjusted":
+            return float(exact_interval(value, self._exact_size(bound), self.level)[side])
+        quantile = normal_quantile(self.saved)
+        stretch, moved = self._stretch(abs(bound - value)), []
+        if 0 < value < 1:
+            moved.append(float(expit(logit(value) + stretch * (logit(bound) - logit(value)))))
+        if method != OVER_SITES or not moved:
+            # The saved bound may be a logit or a score interval's, so the wider is kept.
+            size = quantile**2 * bound * (1 - bound) / (value - bound) ** 2
+            scored = wilson_interval(np.array(value), np.array(size), quantile * stretch)
+            moved.append(float(scored[side]))
+        return max(moved) if side else min(moved)
+
+    def _exact_size(self, bound: float) -> float:
+        """Find the sample size whose exact interval has this bound."""
+        value, few, many = self.value, 1e-3, 1e12
+        for _ in range(40):
+            size = math.sqrt(few * many)
+            reached = float(exact_interval(value, size, self.saved)[int(bound > value)])
+            few, many = (size, many) if abs(reached - value) > abs(bound - value) else (few, size)
+        return few
+
+    def _stretch(self, reach: float) -> float:
+        """Give the factor by which a bound that lies `reach` from the estimate moves out."""
+        row = self.row
+        degrees = (row.get("effective_n") or row.get("positives") or row.get("n") or math.inf) - 1
+        seen = reach / (row.get("se") or math.nan)
+        if row.get("method") == "paired-t" and seen > normal_quantile(self.saved) + 1e-6:
+            # Its degrees of freedom are those of patients, whom the row does not count.
+            degrees = min(degrees, float(stdtridf((1 + self.saved) / 2, seen)))
+        return float(t_quantile(degrees, self.level) / t_quantile(degrees, self.saved))
