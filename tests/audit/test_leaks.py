@@ -141,3 +141,8 @@ def test_training_images_that_could_not_be_searched_do_not_pass(write, verdict):
     assert status == "skipped"
     assert "among 2 images" in message
     assert "3 training images" in message
+
+
+def test_splits_whose_names_say_nothing_are_pointed_out():
+    cases = split_cases().with_columns(pl.col("split").replace({"train": "fit", "test": "check"}))
+    assert any("all of 'check' and 'fit'" in note for note in overread.audit(cases).notes)

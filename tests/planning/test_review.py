@@ -111,3 +111,16 @@ def test_a_list_drawn_by_one_release_is_drawn_by_the_next(exams):
         "000082",
         "001021",
     ]
+
+
+def test_a_vendors_own_word_for_a_flag_can_be_named():
+    exams = pl.DataFrame({"id": range(30), "result": ["ICH", "Clear", "Clear"] * 10})
+    strata = overread.plan("review", exams, reads=4, positive="ICH").strata
+    assert strata.select("stratum", "exams").rows() == [("flagged", 10), ("unflagged", 20)]
+
+
+def test_results_saved_in_the_same_folder_leave_the_lists_alone(tmp_path):
+    exams = pl.DataFrame({"id": range(30), "result": [1, 0, 0] * 10})
+    overread.plan("review", exams, reads=4, out=tmp_path)
+    overread.evaluate(exams.with_columns(label="result"), out=tmp_path)
+    assert pl.read_csv(tmp_path / "private" / "sample.csv").height == 4

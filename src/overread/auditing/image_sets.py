@@ -98,7 +98,7 @@ def _order(rows: pl.DataFrame, content: pl.DataFrame | None) -> Array:
 def _splits(table: Table, stated: str | None, notes: list[str]) -> pl.Series | None:
     if (column := stated or table.usual("split")) is None:
         return None
-    splits = table.text(column).str.to_lowercase()
+    splits = table.text(column).str.normalize("NFKC").str.to_lowercase()
     if stated is None:
         meant = key(column) in ("split", "fold") or splits.str.contains(f"{_TRAIN}|{_TEST}").any()
         if not meant:

@@ -149,6 +149,11 @@ def _notes(study: Study, preparation: Preparation, model: Model | None) -> Itera
     splits = study.rows.filter("tested")["split"].drop_nulls().unique().sort()
     if 0 < len(splits) < study.rows["split"].drop_nulls().n_unique():
         yield f"The score is taken on the split {listed(map(repr, splits))}."
+    elif len(splits) > 1:
+        yield (
+            f"The score is taken on all of {listed(map(repr, splits), 6)}. If the model learnt "
+            "from one of these splits, rename it 'train'."
+        )
     yield from model.card.notes if model else ()
 
 

@@ -117,6 +117,7 @@ def review(
     score: Annotated[
         str | None, Option(metavar="COL", help="Column of the model's decisions or scores.")
     ] = None,
+    positive: options.Positive = None,
     threshold: Annotated[
         float | None, Option(metavar="T", help="With scores: flagged means at or above T.")
     ] = None,

@@ -61,6 +61,7 @@ def review(
     reads: int,
     id: str | Sequence[str] | None = None,
     score: str | None = None,
+    positive: str | None = None,
     threshold: float | None = None,
     by: str | Sequence[str] | None = None,
     repeats: Repeats | None = None,
@@ -76,13 +77,15 @@ def review(
     ----------
     exams
         The model's decision or score for every exam. Failed exams are counted, and not drawn.
+    positive
+        The decision that means flagged, if it is not a usual word.
     by
         Further columns to stratify by.
     labels
         The lists that the readers filled in. Their labels are joined to the sample by id, and
         the weights then rest on the exams that were really read.
     """
-    options = Reading(id=id or (), by=by or (), repeats=repeats)
+    options = Reading(id=id or (), by=by or (), positive=positive, repeats=repeats)
     if seed < 0:
         raise InputError(f"--seed is {seed}, but must be 0 or more.")
     sheet, flagged, account = _exams(
@@ -130,7 +133,9 @@ def _exams(
         raise InputError(f"{table.name} has {quoted(table.frame.columns)}. Name {option}.")
     ids = identifiers.stated_ids(table, options.id) or (identifiers.finest(table, usual),)
     sheet = identifiers.keyed(table, ids)
-    sheet, values = settle(sheet, {"": read_output(sheet.table, column, None)}, options.repeats)
+    sheet, values = settle(
+        sheet, {"": read_output(sheet.table, column, None, options.positive)}, options.repeats
+    )
     if not (is_decisions(values[""]) if threshold is None else math.isfinite(threshold)):
         raise InputError(
             f"Column {column!r} of {table.name} holds scores. Say which count as flagged, with a "
