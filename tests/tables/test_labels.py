@@ -110,3 +110,17 @@ def test_cells_keep_their_text_however_late_a_value_appears(kinds):
     texts, codes = factorized(pl.Series(written, dtype=pl.String))
     expected = [{" a ": "a", "NA": None, "": None}.get(cell, cell) for cell in written]
     assert [texts[code] for code in codes] == expected
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "groups"),
+    [
+        ("sex", ["F", "Unknown", "U", "-"], ["F", "missing", "missing", "missing"]),
+        ("site", ["U", "unknown", "None", None], ["U", "missing", "None", "missing"]),
+        ("her2", ["+", "-", "?", "missing"], ["+", "-", "missing", "missing"]),
+        ("site", [None, None], ["missing", "missing"]),
+    ],
+)
+def test_ways_to_say_unknown_join_the_missing_group(column, values, groups):
+    found = read_cohort(cases(**{column: values}), by=column).groups[column]
+    assert [found.labels[i] for i in found.index] == [f"{column}={group}" for group in groups]

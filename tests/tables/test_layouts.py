@@ -43,7 +43,7 @@ def test_chexpert(tables):
     large = cohort.truth["Cardiomegaly"] == 1
     assert large.sum() == 27_000
     assert (cohort.truth["Enlarged Cardiomediastinum"][large] != 1).sum() == 25_099
-    assert sizes(cohort, "sex")["sex=Unknown"] == 1
+    assert sizes(cohort, "sex")["sex=missing"] == 1
     assert cohort.patient.max() + 1 == len({path.split("/")[2] for path in cohort.ids})
 
 

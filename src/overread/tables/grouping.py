@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 import polars as pl
@@ -25,6 +25,7 @@ _ALSO_CALLED = {
     "sex": ("patient sex", "gender", "patient gender", "PatientSex_DICOM"),
     "view": ("view position", "projection", "AP/PA"),
 }
+_SEXES = {"female": "f", "male": "m", "u": "unknown"}
 _PERSONAL = ("name", "patientname", "lastname", "surname", "dob", "birthdate", "dateofbirth")
 _IDENTIFIERS = frozenset({*USUAL["id"], *USUAL["patient"], *_PERSONAL}) - {"study", "exam", "case"}
 
@@ -68,8 +69,8 @@ def label_identity(label: str) -> str:
 
 def _value_identity(column: str, value: str) -> str:
     reduced = cells.value_key(value)
-    is_sex = reduced in ("female", "male") and key(column) in map(key, spellings("sex"))
-    return reduced[0] if is_sex else reduced
+    is_sex = reduced in _SEXES and key(column) in map(key, spellings("sex"))
+    return _SEXES[reduced] if is_sex else reduced
 
 
 def holder(name: str, tables: Sequence[Table]) -> Table:
@@ -111,7 +112,7 @@ def grouping(
             values, codes, note = _bands(table, column, cuts)
             notes += note
         else:
-            values, codes = categories(table.frame[column])
+            values, codes = _known_categories(table.frame[column])
         if not allow_identifiers and (named or len(values) > max(20, len(table) / 2)):
             raise InputError(
                 f"Column {column!r} of {table.name} identifies cases or patients, and subgroup "
@@ -131,6 +132,21 @@ def grouping(
         pairs = (divmod(int(code), len(values)) for code in found)
         labels = [f"{labels[a]} & {name}={values[b]}".removeprefix(" & ") for a, b in pairs]
     return Grouping(tuple(labels), index.astype(np.int32), tuple(notes))
+
+
+def _known_categories(column: pl.Series) -> tuple[list[str], Ints]:
+    """Do as `categories`, but take `Unknown`, a dash and the like for an empty cell."""
+    values, codes = categories(column)
+    meanings = cells.meanings(values)
+    spelled = pl.Series([_value_identity(column.name, value) for value in values], dtype=pl.String)
+    # `None` is a common grade, and a dash beside a plus is a minus.
+    empty = cells.is_empty(pl.Series(values, dtype=pl.String)) | (spelled == "unknown")
+    known = [
+        not lacking or key(value) == "none" or meanings[value] == 0
+        for value, lacking in zip(values, empty, strict=True)
+    ]
+    places = np.append(np.where(known, np.cumsum(known, dtype=np.int32) - 1, -1), -1)
+    return list(compress(values, known)), places.take(codes)
 
 
 def categories(column: pl.Series) -> tuple[list[str], Ints]:
