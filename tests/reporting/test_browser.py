@@ -1,5 +1,6 @@
 """The report in Chromium. `opened` fails a test on any request or console message."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -145,13 +146,23 @@ def test_names_stay_text(opened, study, tmp_path):
 
 def test_decisions_against_a_comparator_are_called_agreement(opened, cases, tmp_path):
     decisions = cases.with_columns(score=(pl.col("score") > 0.5).cast(pl.Int8))
-    results = overread.evaluate(decisions, comparator=True)
+    results = overread.evaluate(
+        decisions.with_columns(arm=pl.col("id") % 2), comparator=True, by="arm"
+    )
     with opened(results.save(tmp_path)) as page:
         text = section(page, "At the operating point").inner_text()
         assert page.locator("input[name=threshold]").is_hidden()
+        opening = section(page, "Subgroups").locator("select[name=metric]").input_value()
+        assert opening == "Positive percent agreement"
+        assert "reference standard" not in section(page, "The cases").inner_text()
         assert shown(page, "ppv") == pytest.approx(decisions.filter(score=1)["label"].mean())
-    assert (
-        "Positive percent agreement" in text
-        and "Sensitivity" not in text
-        and "Accuracy" not in text
-    )
+    assert "Positive percent agreement" in text
+    assert not re.search("Sensitivity|Accuracy|(?i:false|true|miss)", text)
+
+
+def test_cases_without_a_result_are_shown_by_subgroup(cases, tmp_path):
+    answer = pl.when(pl.col("id") % 20 == 0).then(pl.lit("error")).otherwise(pl.col("score"))
+    results = overread.evaluate(cases.with_columns(score=answer, arm=pl.col("id") % 2), by="arm")
+    table = results.save(tmp_path).read_text().partition('data-name="not-processed"')[2]
+    cells = re.sub("<[^>]+>", " ", table.partition("</table>")[0]).split()
+    assert "arm: 0 300 30 10.0%" in " ".join(cells) and "arm: 1 300 0 0.0%" in " ".join(cells)

@@ -107,11 +107,13 @@ class Chart:
 class Sliders:
     """Threshold and prevalence sliders over a `View`'s points, and the chart that they drive.
 
-    `terms` names and explains the figures that they update.
+    `terms` names and explains the figures that they update. With `agreement`, their sentence calls
+    no alert false, since the labels may be what is wrong.
     """
 
     chart: Chart
     terms: Mapping[str, Term]
+    agreement: bool = False
 
 
 @dataclass(frozen=True, eq=False)

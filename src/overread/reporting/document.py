@@ -63,7 +63,7 @@ def _outline(results: Results, shared: list[Section]) -> list[Section]:
 def _overview(titles: Sequence[str], runs: Sequence[Results]) -> Section:
     blocks: list[Block] = []
     for title, run in zip(titles, runs, strict=True):
-        blocks += [Heading(title), Text(_subtitle(run), "small"), *map(Text, run.summary[:2])]
+        blocks += [Heading(title), Text(_subtitle(run), "small"), *map(Text, run.summary[:3])]
         if (
             codes := run.checks.filter(status="flagged")["code"]
             .unique(maintain_order=True)

@@ -216,6 +216,31 @@ _AS_AGREEMENT = {
         "Of the cases with no alert, the share that the comparator calls negative.",
         "higher",
     ),
+    "prevalence": Term(
+        "Prevalence", "percent", "The share of cases that the comparator calls positive."
+    ),
+    "false_alerts_per_1000": Term(
+        "Alerts labelled negative per 1,000",
+        "rate",
+        "How many of 1,000 cases are flagged though the comparator calls them negative.",
+    ),
+    "misses_per_1000": Term(
+        "Positives unflagged per 1,000",
+        "rate",
+        "How many of 1,000 cases the comparator calls positive and the model does not flag.",
+    ),
+    "false_alerts_per_week": Term(
+        "Alerts labelled negative a week", "rate", "How many the comparator calls negative."
+    ),
+    "misses_per_week": Term(
+        "Positives unflagged a week", "rate", "The comparator's positives that get no alert."
+    ),
+    "tp": Term("Both positive", "count", "Flagged, and positive by the comparator."),
+    "fp": Term("Only the model positive", "count", "Flagged, but negative by the comparator."),
+    "fn": Term(
+        "Only the comparator positive", "count", "Unflagged, but positive by the comparator."
+    ),
+    "tn": Term("Both negative", "count", "Unflagged, and negative by the comparator."),
     "accuracy": Term(
         "Overall percent agreement",
         "percent",
@@ -231,9 +256,19 @@ _AS_AGREEMENT = {
 }
 
 
+def has_comparator(results: "Results") -> bool:
+    """Say whether the labels are a comparator, and so not to be taken for the truth."""
+    return bool(results.details.get("comparator"))
+
+
+def labels_name(results: "Results") -> str:
+    """Say what the labels are."""
+    return "comparator" if has_comparator(results) else "reference standard"
+
+
 def terms_for(results: "Results") -> dict[str, Term]:
     """Give the terms in which these results are to be described."""
-    terms = TERMS | (_AS_AGREEMENT if results.details.get("comparator") else {})
+    terms = TERMS | (_AS_AGREEMENT if has_comparator(results) else {})
     if least := results.provenance.options.get("partial_specificity"):
         terms |= _partial_areas(least)
     return terms

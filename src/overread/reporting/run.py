@@ -167,17 +167,17 @@ def _text_files(
     from overread.reporting.exports import excel, latex, word
 
     created = datetime.fromisoformat(runs[0].provenance.created).replace(tzinfo=None)
-    text, cited = methods.paragraph(runs), methods.references(runs)
+    draft, cited = methods.paragraphs(runs), methods.references(runs)
     items = methods.reporting_items(runs)
     files = {
-        "methods.txt": "\n\n".join((text, *cited)).encode() + b"\n",
+        "methods.txt": "\n\n".join((*draft, *cited)).encode() + b"\n",
         "reporting-items.csv": csv_bytes(items.frame),
     }
     if "xlsx" in formats:
         files["tables.xlsx"] = excel.workbook(tables, created)
     if "docx" in formats:
         files["tables.docx"] = word.tables_document(typeset, created)
-        files["methods.docx"] = word.methods_document(text, cited, items, created)
+        files["methods.docx"] = word.methods_document(draft, cited, items, created)
     if "tex" in formats:
         files["tables.tex"] = latex.main_source(typeset).encode()
         files |= {

@@ -48,7 +48,13 @@ CONFIG: dict[str, Any] = {
     },
     "axisXQuantitative": {"tickCount": {"expr": "clamp(width / 60, 2, 7)"}, "labelSeparation": 6},
     "axisYQuantitative": {"tickCount": 6},
-    "axisDiscrete": {"labelColor": INK, "labelFontSize": 12, "ticks": False, "domain": False},
+    "axisDiscrete": {
+        "labelColor": INK,
+        "labelFontSize": 12,
+        "labelPadding": 8,
+        "ticks": False,
+        "domain": False,
+    },
     "legend": {
         **_TITLES,
         "orient": "bottom",

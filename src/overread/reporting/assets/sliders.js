@@ -66,9 +66,10 @@ function setSliders(view, points) {
     const texts = { threshold: score(points[at].threshold) };
     for (const name of ["prevalence", "sensitivity", "specificity", "ppv", "npv"]) texts[name] = percent(now[name]);
     const [sick, alerts, wrong, missed] = [share, now.found + now.falseAlerts, now.falseAlerts, now.missed].map(perThousand);
-    texts.sentence =
-      `Of 1,000 cases, ${sick} ${sick === "1" ? "has" : "have"} the finding. The model raises ` +
-      `${alerts} alert${alerts === "1" ? "" : "s"}, ${wrong} of them false, and misses ${missed}.`;
+    const raised = `The model raises ${alerts} alert${alerts === "1" ? "" : "s"}, ${wrong} of them`;
+    texts.sentence = view.querySelector("[data-agreement]")
+      ? `Of 1,000 cases, the comparator calls ${sick} positive. ${raised} labelled negative, and leaves ${missed} of the positives unflagged.`
+      : `Of 1,000 cases, ${sick} ${sick === "1" ? "has" : "have"} the finding. ${raised} false, and misses ${missed}.`;
     for (const shown of view.querySelectorAll("[data-show]")) {
       const name = shown.dataset.show;
       shown.textContent = texts[name];

@@ -31,11 +31,14 @@ def tables_document(tables: Sequence[Table], created: datetime) -> bytes:
     return _saved(document)
 
 
-def methods_document(text: str, cited: Sequence[str], items: Table, created: datetime) -> bytes:
+def methods_document(
+    draft: Sequence[str], cited: Sequence[str], items: Table, created: datetime
+) -> bytes:
     """Give the draft of the methods, its references and the reporting items."""
     document = _document(created, landscape=False)
     document.add_heading("Statistical methods (draft)", 2)
-    document.add_paragraph(_clean(text))
+    for text in draft:
+        document.add_paragraph(_clean(text))
     if cited:
         document.add_heading("References", 2)
     for reference in cited:

@@ -10,13 +10,15 @@ from overread.reporting import theme
 from overread.reporting.blocks import Block, Chart, Explorer, Section, Table, View
 from overread.reporting.charts import Spec
 from overread.reporting.formats import count, subgroup_name
-from overread.reporting.shown import written
+from overread.reporting.glossary import labels_name
+from overread.reporting.shown import with_shown, written
 from overread.reporting.views import offered, without_empty_columns
 from overread.results.results import Results
 from overread.words import listed, plural
 
 _MENUS = ("dataset", "source")
 _MOST_OPEN_ROWS = 14
+_NONE_LEFT_OUT = "None left out"
 
 
 def section(results: Results) -> Section:
@@ -24,7 +26,10 @@ def section(results: Results) -> Section:
     tables = {name: frame for name, frame in results.tables.items() if frame.height}
     blocks: list[Block] = []
     if "flow" in tables:
-        blocks += _flow(tables["flow"])
+        blocks += _flow(tables["flow"], labels_name(results))
+    failures = results.metrics.filter(metric="failed_share")
+    if results.kind == "evaluation" and failures.height:
+        blocks.append(_unanswered(failures))
     if results.kind == "evaluation" and "characteristics" in tables:
         blocks.append(_characteristics(tables["characteristics"]))
     if results.kind == "evaluation" and "mapping" in tables:
@@ -37,12 +42,13 @@ def _shown(frame: pl.DataFrame) -> pl.DataFrame:
     return without_empty_columns(frame if several else frame.drop("Dataset", strict=False))
 
 
-def _flow(flow: pl.DataFrame) -> Iterator[Block]:
+def _flow(flow: pl.DataFrame, labels: str) -> Iterator[Block]:
     step, rows = pl.col("step"), pl.col("rows")
     sources = (
         flow.with_columns(
             pl.col("dataset").cast(pl.String).fill_null("data"),
-            pl.col("source").replace("truth", "reference standard"),
+            pl.col("source").replace("truth", labels),
+            step.str.replace("reference standard", labels, literal=True),
         )
         .filter(step.is_in(["read", "used"]) | (rows > 0))
         .group_by(_MENUS, maintain_order=True)
@@ -54,14 +60,18 @@ def _flow(flow: pl.DataFrame) -> Iterator[Block]:
     lines, boxes = [], []
     for dataset, steps, amounts, names in sources.rows():
         account = dict(zip(steps, amounts, strict=True))
-        reasons = [f"{count(n)} {why}" for why, n in account.items() if why not in ("read", "used")]
+        reasons = [
+            f"{why}: {count(n)}" for why, n in account.items() if why not in ("read", "used")
+        ]
         left_out = "; ".join(reasons) or "none"
         lines.append((dataset, listed(names), account.get("read"), account.get("used"), left_out))
         about = {"dataset": dataset, "source": listed(names, 3)}
         boxes += [about | box for box in _boxes(about["source"], account)]
     drawn = pl.DataFrame(boxes)
     view = View(Chart("flow", "Flow of cases", _diagram()), drawn, _MENUS)
-    yield Explorer(offered(drawn, *_MENUS), (view,), exported=_MENUS)
+    whole = (pl.col("amount") == _NONE_LEFT_OUT).any().over(_MENUS)
+    choices = offered(drawn.sort(whole, maintain_order=True), *_MENUS)
+    yield Explorer(choices, (view,), exported=_MENUS)
     frame = pl.DataFrame(lines, ["Dataset", "Source", "Read", "Used", "Left out"], orient="row")
     caption = "Every row of every file is either used or counted under a reason."
     yield Table("flow", "Rows read and used", _shown(frame), caption, len(lines) > _MOST_OPEN_ROWS)
@@ -70,7 +80,7 @@ def _flow(flow: pl.DataFrame) -> Iterator[Block]:
 def _boxes(source: str, account: dict[str, int]) -> Iterator[dict[str, Any]]:
     reasons = {why: rows for why, rows in account.items() if why not in ("read", "used")}
     entries = [(f"{plural(rows, 'row')} left out", why, True) for why, rows in reasons.items()]
-    entries = entries or [("None left out", "", True)]
+    entries = entries or [(_NONE_LEFT_OUT, "", True)]
     if "read" in account:
         entries.insert(0, (f"{plural(account['read'], 'row')} read", source, False))
     if "used" in account:
@@ -125,9 +135,29 @@ def _diagram() -> Spec:
     }
 
 
+def _unanswered(rows: pl.DataFrame) -> Table:
+    """Show where a model gave no result, since such cases are in no other figure."""
+    frame = with_shown(rows).select(
+        Dataset="dataset",
+        Model="model",
+        Group=written(rows["subgroup"], subgroup_name),
+        Received="n",
+        **{"No result": pl.col("positives")},
+        Share="shown",
+        Note="note",
+    )
+    caption = "Among all the cases sent to the model, labelled or not."
+    return Table(
+        "not-processed", "Not processed", _shown(frame), caption, len(rows) > _MOST_OPEN_ROWS
+    )
+
+
 def _characteristics(rows: pl.DataFrame) -> Table:
+    # The group next in size loses its counts too, or subtraction would give the small one's.
+    withheld = pl.col("withheld") | pl.col("n").is_null()
+
     def amount(column: str) -> pl.Expr:
-        return pl.when("withheld").then(pl.lit("withheld")).otherwise(written(rows[column], count))
+        return pl.when(withheld).then(pl.lit("withheld")).otherwise(written(rows[column], count))
 
     frame = rows.select(
         Dataset="dataset",

@@ -98,15 +98,15 @@ _AUTHOR = (
 )
 
 
-def paragraph(runs: Sequence[Results]) -> str:
-    """Draft the methods from what was run."""
-    sentences = [sentence for run in runs for sentence in run.details.get("methods", ())]
-    for run in runs:
-        versions = run.provenance.versions
-        software = f"Overread {versions.get('overread', '')} on Python {versions.get('python', '')}"
-        sentences.append(f"Analyses were run with {software}.")
-    last = list(dict.fromkeys(sentences[-len(runs) :]))
-    return " ".join([*dict.fromkeys(sentences[: -len(runs)]), *last])
+def paragraphs(runs: Sequence[Results]) -> list[str]:
+    """Draft the methods from what was run: a paragraph for each analysis, then the software."""
+    drafts = (" ".join(dict.fromkeys(run.details.get("methods", ()))) for run in runs)
+    software = (
+        f"Analyses were run with Overread {used.get('overread', '')} "
+        f"on Python {used.get('python', '')}."
+        for used in (run.provenance.versions for run in runs)
+    )
+    return list(filter(None, dict.fromkeys((*drafts, *software))))
 
 
 def references(runs: Sequence[Results]) -> tuple[str, ...]:
@@ -135,7 +135,7 @@ def reporting_items(runs: Sequence[Results]) -> Table:
 
 def section(runs: Sequence[Results]) -> Section:
     """The methods, their references and the reporting items."""
-    blocks: list[Block] = [Text(paragraph(runs))]
+    blocks: list[Block] = [*map(Text, paragraphs(runs))]
     if cited := references(runs):
         blocks += [Heading("References"), Bullets(cited, style="small")]
     return Section("Methods", (*blocks, reporting_items(runs)))

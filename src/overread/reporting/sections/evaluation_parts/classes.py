@@ -7,6 +7,7 @@ import polars as pl
 from overread.reporting import charts
 from overread.reporting.blocks import Chart, Explorer, Section, Table, View
 from overread.reporting.formats import count
+from overread.reporting.glossary import labels_name
 from overread.reporting.sections.evaluation_parts.study import ALL_CLASSES, Study, distinct
 from overread.reporting.shown import written
 from overread.reporting.views import offered, table_view
@@ -60,11 +61,11 @@ def _confusion(study: Study) -> Iterator[View]:
         value="share",
         text="cases",
         x_title="The model's class",
-        y_title="Reference standard",
+        y_title=labels_name(study.results).capitalize(),
         domain=(0, 1),
         x_order=classes,
         y_order=classes,
     )
     spec["height"] = {"step": 34}
-    caption = "Counts of cases. Darker cells hold more of their row; the diagonal is right."
+    caption = "Counts of cases. Darker cells hold more of their row; on the diagonal they agree."
     yield View(Chart("confusion", "Confusion matrix", spec, caption), rows, _MENUS)

@@ -44,7 +44,7 @@ def _lines(
         x_title=x[1],
         y_title=y[1],
         colour="model" if 1 < len(study.models) <= _MOST_LINES else None,
-        order=study.models,
+        order=study.by_name,
         x_percent=True,
         percent=True,
         x_domain=(0, 1) if unit else None,

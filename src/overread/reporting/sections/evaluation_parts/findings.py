@@ -56,7 +56,7 @@ def _forest(study: Study, rows: pl.DataFrame) -> Iterator[View]:
         title="AUROC",
         text=None if several else "shown",
         colour="model" if several else None,
-        order=study.models,
+        order=study.by_name,
         dodge=several,
         reference=0.5,
     )

@@ -159,7 +159,9 @@ class Study:
             target.ne_missing(pl.col("metric"))
             | pl.lit(len(self.subgroups) > 1 or len(self.datasets) > 1),
         )
-        rows = rows.sort(position("model", self.models), maintain_order=True)
+        # A model that gives only decisions has no AUROC, and no menu should open on that.
+        empty = pl.col("estimate").is_null().all().over("model", "metric")
+        rows = rows.sort(empty, position("model", self.models), maintain_order=True)
         return self.ready(self.with_measure(with_shown(rows)), "n", "positives", "patients", "note")
 
     def ready(self, rows: pl.DataFrame, *more: str) -> pl.DataFrame:
@@ -200,6 +202,11 @@ class Study:
         return distinct(
             rows.sort(position("model", distinct(board, "model")), maintain_order=True), "model"
         )
+
+    @property
+    def by_name(self) -> list[str]:
+        """The order in which models take colours, so that another ranking cannot swap them."""
+        return sorted(self.models)
 
     @cached_property
     def datasets(self) -> list[str]:
