@@ -132,6 +132,21 @@ def test_a_site_that_is_also_in_a_study_is_not_counted_twice(tmp_path):
         overread.pool([whole, alone])
 
 
+def test_partial_areas_are_pooled_only_over_one_range():
+    def site(seed, start):
+        label = np.arange(300) < 100
+        table = {"label": label, "score": np.random.default_rng(seed).normal(label)}
+        return overread.evaluate(table, threshold=0.5, partial_specificity=start, resamples=100)
+
+    first = site(0, 0.8)
+    alike, unlike = (overread.pool([first, site(1, start)]) for start in (0.8, 0.9))
+    assert "partial_auroc" in alike.metrics["metric"]
+    assert alike.provenance.options["partial_specificity"] == 0.8
+    assert "its own threshold" not in " ".join(alike.notes)
+    assert "partial_auroc" not in unlike.metrics["metric"]
+    assert "--partial-specificity" in " ".join(unlike.notes)
+
+
 def test_subgroups_are_matched_by_meaning_and_keep_their_signs():
     rng, sites = np.random.default_rng(0), []
     for sexes in (["F", "M"], ["female", "male"]):

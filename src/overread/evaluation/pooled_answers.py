@@ -1,5 +1,6 @@
 """What pooled results say, in sentences and checks."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -77,7 +78,9 @@ def pooled_checks(sites: Sites, pooled: pl.DataFrame, terms: Mapping[str, Term])
         message = "No clear difference between sites was found. Few sites can hide a large one."
         yield Check("heterogeneity", "passed", message, "pooled")
     for row in sites.checks.filter(status="flagged").iter_rows(named=True):
-        yield Check(**{**row, "message": f"At {row['dataset']}: {row['message']}"})
+        # A study's messages already begin with their dataset.
+        message = re.sub(r"^\[.*?\] ", "", row["message"])
+        yield Check(**{**row, "message": f"At {row['dataset']}: {message}"})
 
 
 def pooled_notes(sites: Sites, pooled: pl.DataFrame) -> Iterator[str]:
@@ -86,12 +89,13 @@ def pooled_notes(sites: Sites, pooled: pl.DataFrame) -> Iterator[str]:
         yield f"{plural(alone, 'figure')} came from fewer than two sites and went unpooled."
     if partial := pooled.filter(pl.col("sites").is_between(2, len(sites.levels) - 1)).height:
         yield f"Some sites lack an estimate for {plural(partial, 'pooled figure')}."
-    points = pooled.filter(pl.col("sites") > 1)["operating_point"].drop_nulls().unique().sort()
-    local = [
-        p for p in points if not p.startswith(("threshold=", "decision", "argmax")) and "@" not in p
-    ]
+    cuts = sites.metrics.filter(metric="threshold", subgroup="all").drop_nulls("estimate")
+    differing = cuts.filter(
+        pl.col("estimate").n_unique().over("model", "finding", "operating_point") > 1
+    )
+    local = sorted(set(differing["operating_point"].drop_nulls()))
     if local:
         yield (
-            f"At {listed(map(formats.operating_point_name, local))}, each site chose "
-            "its own threshold on its own data. To pool one frozen cut, all must use --threshold."
+            f"At {listed(map(formats.operating_point_name, local))}, each site has "
+            "its own threshold. To pool one frozen cut, all must use --threshold."
         )

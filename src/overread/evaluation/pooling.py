@@ -83,7 +83,9 @@ def pool(sites: Sources, *, out: PathLike | None = None, confidence_level: float
         tables={"pooled": pooled, "sites": used},
         details=details,
         notes=(*opened.notes, *pooled_notes(opened, pooled)),
-        provenance=Provenance(opened.inputs, {"confidence_level": confidence_level}),
+        provenance=Provenance(
+            opened.inputs, {"confidence_level": confidence_level, **opened.options}
+        ),
     )
     terms = terms_for(results)
     results = replace(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -32,6 +32,7 @@ class Sites:
     """Every site's rows, with its name as their `dataset`.
 
     `levels` are the sites' confidence levels, and `first_made` is when the earliest was evaluated.
+    `options` are those that all sites share and that say what a metric means.
     """
 
     metrics: pl.DataFrame
@@ -42,6 +43,7 @@ class Sites:
     notes: tuple[str, ...]
     comparator: bool
     first_made: str
+    options: dict[str, Any]
 
 
 def named(sources: Sources) -> list[tuple[str, Sent]]:
@@ -82,10 +84,18 @@ def open_sites(sources: list[tuple[str, Sent]]) -> Sites:
         for table in ("metrics", "comparisons", "checks")
     )
     metrics, comparisons, notes = _aligned(metrics, comparisons)
+    starts = {one.provenance.options.get("partial_specificity") for one in opened.values()}
+    options = {"partial_specificity": starts.pop()} if len(starts) == 1 else {}
+    if not options:
+        is_whole = ~pl.col("metric").str.starts_with("partial_")
+        metrics, comparisons = metrics.filter(is_whole), comparisons.filter(is_whole)
+        notes += ("Partial AUROCs went unpooled, as sites differ in --partial-specificity.",)
     levels = dict(sites.select("site", "level").rows())
     first = min((one.provenance.created for one in opened.values()), key=datetime.fromisoformat)
     comparator = _is_comparator(opened)
-    return Sites(metrics, comparisons, checks, levels, tuple(inputs), notes, comparator, first)
+    return Sites(
+        metrics, comparisons, checks, levels, tuple(inputs), notes, comparator, first, options
+    )
 
 
 def _open(name: str, source: Sent) -> tuple[Results, str]:

@@ -21,7 +21,7 @@ from overread.rating.scale import ONE_QUESTION, Scale
 from overread.reader_study.columns import REPEAT_RATING, Asked, Columns, find_columns
 from overread.reader_study.scales import Coded, code_ratings
 from overread.stats.validation import dense_codes
-from overread.tables.cells import label_meaning
+from overread.tables.cells import label_meaning, spelled_numbers
 from overread.tables.grouping import categories
 from overread.tables.identifiers import keyed
 from overread.tables.names import ANY_USUAL, key
@@ -32,6 +32,7 @@ MOST_READERS = 200
 MOST_CELLS = 200_000_000
 ROW = "row"
 _THREADED_FROM = 20_000
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 @dataclass(frozen=True)
@@ -116,15 +117,19 @@ def _first_rows(group: Ints) -> Ints:
     return first
 
 
-def _order_note(table: Table, column: str, occasions: list[str]) -> str:
-    """Say which read votes. Sorted as text, `post` would come before `pre`."""
-    numbered = all(re.fullmatch(r"\D*\d+\D*|\d{4}-\d\d-\d\d.*", name) for name in occasions)
+def _read_order(table: Table, column: str, occasions: list[str]) -> Ints:
+    """Rank the occasions, to tell which read votes. As text, `post` would come before `pre`."""
+    numbers = spelled_numbers(pl.Series(occasions))
+    if not numbers.has_nulls() and numbers.is_finite().all():
+        return _ranks(numbers)
+    form, *others = {re.sub("[0-9]+", "#", name.casefold()) for name in occasions}
+    numbered = not others and (form.count("#") == 1 or all(map(_ISO_DATE.match, occasions)))
     if not numbered and list(map(label_meaning, occasions)) != [0, 1]:
         raise InputError(
             f"{table.name}: cannot tell which of {quoted(occasions)} in {column!r} is the first "
             "read. Number the reads 1 and 2 or, if they are different conditions, keep only one."
         )
-    return f"Reads are in the order of {column!r}: {quoted(occasions)}. Only the first votes."
+    return np.arange(len(occasions))
 
 
 def _turns(table: Table, columns: Columns, slot: Ints, coded: Coded) -> tuple[Ints, Bools]:
@@ -132,12 +137,15 @@ def _turns(table: Table, columns: Columns, slot: Ints, coded: Coded) -> tuple[In
     turn = np.zeros(len(table), np.int64)
     if columns.occasion:
         occasions, order = _index(table, columns.occasion, 1000, "occasion")
-        ranked = pl.DataFrame({"slot": slot, "order": order}).select(
-            pl.col("order").rank("dense").over("slot").cast(pl.Int64) - 1
-        )
-        turn = ranked.to_series().to_numpy()
-        if turn.any():
-            columns.notes.append(_order_note(table, columns.occasion, occasions))
+        reads = pl.DataFrame({"slot": slot, "order": order})
+        if reads.n_unique() > reads["slot"].n_unique():
+            ranks = _read_order(table, columns.occasion, occasions)
+            ranked = pl.col("order").rank("dense").over("slot").cast(pl.Int64) - 1
+            turn = reads.with_columns(order=ranks[order]).select(ranked).to_series().to_numpy()
+            named = quoted(occasions[place] for place in ranks.argsort(kind="stable"))
+            columns.notes.append(
+                f"Reads are in the order of {columns.occasion!r}: {named}. Only the first votes."
+            )
     place = slot * (int(turn.max()) + 1) + turn
     if np.diff(np.sort(place)).all():
         return turn, np.zeros(len(place), bool)

@@ -111,7 +111,7 @@ def precision(
     error = np.where(has_error, se, (high - low) / width)
     inside = (low > 0) & (low < estimate) & (estimate < high) & (high < 1)
     with np.errstate(all="ignore"):
-        sources = [
+        sources: list[tuple[Bools, Floats | float]] = [
             (~np.isfinite(estimate), 0.0),
             (~is_share, np.where(error > _NO_ERROR, 1 / error**2, 0.0)),
             ((spread > 0) & has_error, spread / se**2),

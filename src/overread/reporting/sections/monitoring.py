@@ -18,6 +18,7 @@ from overread.reporting.blocks import (
 )
 from overread.reporting.charts import Spec
 from overread.reporting.glossary import terms_for
+from overread.reporting.shown import with_shown
 from overread.results.results import Results
 
 _TONES: dict[str, Literal["good", "bad", "caution"]] = {
@@ -237,7 +238,7 @@ def _estimates(results: Results) -> Iterator[Block]:
     if results.metrics.is_empty():
         return
     names = {m: formats.metric_name(m, terms_for(results)) for m in results.metrics["metric"]}
-    metrics = formats.with_shown(results.metrics).with_columns(
+    metrics = with_shown(results.metrics).with_columns(
         Finding="finding",
         Measure=pl.col("metric").replace(names),
         dataset=pl.col("dataset").str.to_titlecase(),

@@ -7,6 +7,7 @@ import polars as pl
 from overread.reporting import charts, formats
 from overread.reporting.blocks import Block, Chart, Explorer, Section, Table, Text, View
 from overread.reporting.glossary import Term, terms_for
+from overread.reporting.shown import with_shown
 from overread.reporting.views import offered, table_view
 from overread.results.results import Results
 
@@ -48,6 +49,7 @@ def _described(pooled: pl.DataFrame, terms: Mapping[str, Term]) -> pl.DataFrame:
     rows, whole = [], findings.item() if len(findings) == 1 else "all"
     for row in pooled.iter_rows(named=True):
         style, measure = formats.style_of(row["metric"]), formats.metric_name(row["metric"], terms)
+        style = formats.signed(style) if row["a"] else style
         if row["operating_point"]:
             measure += f" at {formats.operating_point_name(row['operating_point'])}"
         if row["prevalence"] is not None:
@@ -89,12 +91,13 @@ def _table(pooled: pl.DataFrame, name: str, title: str) -> Block:
 def _forests(pooled: pl.DataFrame, sites: pl.DataFrame) -> Explorer:
     menus = [menu for menu in _MENUS if pooled[menu].n_unique() > 1 or menu == "Measure"]
     each = sites.join(
-        pooled.select("analysis", "metric", *menus), on="analysis", maintain_order="left"
-    )
+        pooled.select("analysis", "metric", "a", *menus), on="analysis", maintain_order="left"
+    ).with_columns(role=pl.lit(_ROLES[0]))
     columns = (*menus, "site", "role", "estimate", "low", "high", "shown")
     average, ahead = pl.lit(_ROLES[1]), pl.lit(_ROLES[2])
     parts = (
-        formats.with_shown(each).with_columns(role=pl.lit(_ROLES[0])),
+        with_shown(each.filter(pl.col("a").is_null())),
+        with_shown(each.drop_nulls("a").with_columns(difference="estimate"), "difference"),
         pooled.with_columns(site=average, role=average, shown="Average"),
         pooled.filter(pl.col("sites") > 2).with_columns(
             site=ahead, role=ahead, shown="Next site", low="next_low", high="next_high"

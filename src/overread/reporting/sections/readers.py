@@ -17,7 +17,7 @@ from overread.reporting.formats import (
     sentence_case,
     style_of,
 )
-from overread.reporting.shown import with_shown
+from overread.reporting.shown import with_shown, written
 from overread.results.results import Results
 
 _AVERAGE = "readers"
@@ -82,13 +82,18 @@ def _verdicts(finding: _Finding) -> Iterator[Block]:
             "Model's": style_of(row["metric"])(row["model_value"]),
             "Readers'": style_of(row["metric"])(row["readers_value"]),
             "Difference": row["shown"],
-            "Adjusted p": p_value(row["p_adjusted"]),
+            "Corrected p": p_value(row["p_adjusted"]),
             "Verdict": sentence_case(row["verdict"]),
         }
         for row in tests.iter_rows(named=True)
     ]
     caption = "Means over readers, each on the cases that they read. The p value is one-sided."
-    yield Table(finding.stem("non-inferiority"), "", pl.DataFrame(rows_shown), caption)
+    yield Table(
+        finding.stem("non-inferiority"),
+        "Each model against the average reader",
+        pl.DataFrame(rows_shown),
+        caption,
+    )
 
 
 def _roc(finding: _Finding) -> Iterator[Block]:
@@ -161,7 +166,7 @@ def _side_by_side(rows: pl.DataFrame, heading: str) -> pl.DataFrame:
     wide = rows.pivot("metric", index="model", values="shown")
     cases = rows.group_by("model", maintain_order=True).agg(pl.col("n").max())
     wide = wide.rename({name: metric_name(name) for name in wide.columns[1:]} | {"model": heading})
-    return wide.with_columns(Cases=pl.Series([count(n) for n in cases["n"]]))
+    return wide.with_columns(Cases=written(cases["n"], count))
 
 
 def _accuracy(finding: _Finding) -> Iterator[Block]:
@@ -199,7 +204,7 @@ def _agreement(finding: _Finding) -> Iterator[Block]:
         Measure=pl.col("metric").replace({name: metric_name(name) for name in names}),
         Estimate=pl.when(pl.col("estimate").is_null()).then("note").otherwise("shown"),
         Method="method",
-        Cases=pl.Series([count(n) for n in overall["n"]]),
+        Cases=written(overall["n"], count),
     )
     yield Table(finding.stem("agreement"), "", frame)
     yield from _pairs(finding)
@@ -229,7 +234,7 @@ def _pairs(finding: _Finding) -> Iterator[Block]:
             layer["encoding"]["x"]["sort"] = layer["encoding"]["y"]["sort"] = readers
         spec["width"] = {"step": 62 if len(readers) < 9 else 40}
         yield Chart(finding.stem("pairwise-kappa"), "Cohen's kappa for each pair of readers", spec)
-    frame = pairs.select(Reader="a", With="b", Kappa="shown", Cases=pl.col("n").cast(pl.String))
+    frame = pairs.select(Reader="a", With="b", Kappa="shown", Cases=written(pairs["n"], count))
     yield Table(finding.stem("pairs"), "Pairs of readers", frame, folded=pairs.height > 1)
 
 
@@ -258,14 +263,16 @@ def _references(finding: _Finding) -> Iterator[Block]:
         )
         title = f"{metric_name(metric)} of each model, by the reference that it is held to"
         caption = (
-            "Unanimity keeps only the cases that all readers find clear, which flatters a model."
+            "Unanimity keeps only the cases that all readers find clear. That flatters a model, "
+            "and may leave few positives; the table below counts the cases."
         )
         yield Chart(finding.stem(f"by-reference-{metric}"), title, spec, caption)
         frame = scores.select(
             Model="model",
             Reference="reference",
             Estimate="shown",
-            Cases=pl.col("n").cast(pl.String),
+            Cases=written(scores["n"], count),
+            **({"Positive": written(scores["positives"], count)} if metric == "auroc" else {}),
         )
         title = f"{metric_name(metric)} against every reference, single readers included"
         yield Table(finding.stem(f"references-{metric}"), title, frame, folded=True)
