@@ -51,6 +51,21 @@ def test_a_threshold_travels_frozen(folder, results):
     assert "chosen on simulated-city" in found["note"]
 
 
+def test_a_frozen_threshold_that_falls_short_is_flagged_and_said(tmp_path):
+    rng = np.random.default_rng(0)
+    for site, shift in {"tune": 0, "easier": 0.3, "harder": -0.6}.items():
+        label = rng.random(2000) < 0.3
+        score = rng.normal(size=2000) + label * (2 + shift)
+        pl.DataFrame({"label": label, "score": score}).write_csv(tmp_path / f"{site}.csv")
+    sites = ", ".join(f"{s}: {{predictions: m={s}.csv}}" for s in ("tune", "easier", "harder"))
+    points = "operating_points: {sensitivity: 0.95, chosen_on: tune}"
+    (tmp_path / "study.yaml").write_text(f"datasets: {{{sites}}}\n{points}")
+    found = overread.evaluate(tmp_path / "study.yaml")
+    checks = found.checks.filter(code="threshold-transfer")
+    assert dict(checks["dataset", "status"].rows()) == {"easier": "passed", "harder": "flagged"}
+    assert any("short in 1 of 2" in said and "in harder" in said for said in found.summary)
+
+
 def test_training_overlap_and_the_planted_drop_are_flagged(results):
     flags = results.checks.filter(status="flagged")
     assert flags.filter(code="training-overlap").select("dataset", "model").rows() == [

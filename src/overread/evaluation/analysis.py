@@ -23,7 +23,7 @@ from overread.evaluation.settings import POOLED, Settings, is_comparator
 from overread.evaluation.small_cells import cover_small_cells
 from overread.evaluation.subgroups import characteristics
 from overread.evaluation.summary import summarise
-from overread.evaluation.transfer import frozen_thresholds, overlap_checks
+from overread.evaluation.transfer import frozen_thresholds, overlap_checks, transfer_checks
 from overread.evaluation.uncertain import policy_rows, resolve
 from overread.results.check import Check
 from overread.results.frames import COMPARISONS, LEADERBOARD, METRICS, checks_frame, conform
@@ -143,7 +143,11 @@ def analyse(cohorts: Sequence[Cohort], settings: Settings, provenance: Provenanc
         patients_known=all(cohort.patient is not None for cohort in cohorts),
         classes=all(cohort.classes for cohort in cohorts),
     )
-    checks = chain(*(part.checks for part in parts), gap_checks(comparisons, settings))
+    checks = chain(
+        *(part.checks for part in parts),
+        gap_checks(comparisons, settings),
+        transfer_checks(frames["metrics"], settings),
+    )
     details = {"leaderboard_notes": leaders, "comparator": settings.comparator}
     return Results(
         "evaluation",

@@ -23,12 +23,17 @@ def _best(board: pl.DataFrame, column: str = "mean_auroc") -> list[str]:
 
 
 def _other_leaders(board: pl.DataFrame, by: str, leader: str) -> list[str]:
-    """Name the leader of each part of a board in which `leader` takes part and does not lead."""
-    return [
-        f"{listed(best)} on {name}"
+    """Name the leader of each part of a board in which `leader` takes part and does not lead.
+
+    Those where chance cannot explain that come first.
+    """
+    found = [
+        (part.filter(model=leader)["rank_low"].item() == 1, f"{listed(best)} on {name}")
         for (name,), part in board.group_by(by, maintain_order=True)
         if (best := _best(part)) and leader not in best and leader in part["model"]
     ]
+    found.sort(key=lambda entry: entry[0])
+    return [text + (" (within chance)" if unsure else " (clearly)") for unsure, text in found]
 
 
 def _separation(leader: str, scope: str, comparisons: pl.DataFrame, alpha: float) -> str:

@@ -25,6 +25,13 @@ def shown_share(row: Row) -> str:
     return interval(row["estimate"], row["low"], row["high"], percent)
 
 
+def point_name(label: str, settings: Settings) -> str:
+    """Name an operating point, and the dataset on which it was frozen."""
+    source = next((point.chosen_on for point in settings.points if point.label == label), None)
+    name = operating_point_name(label.partition("@")[0])
+    return f"the threshold for {name} on {source}" if source else name
+
+
 def _counts(found: dict[str, Row], period: str, settings: Settings) -> str:
     alerts, false, missed = (
         rate(found[f"{name}_per_{period}"]["estimate"])
@@ -42,7 +49,7 @@ def _rates(found: dict[str, Row], settings: Settings) -> str:
         names = "positive percent agreement", "negative percent agreement"
     chosen = " (chosen on this data, so optimistic)" * ("optimistic" in (row["note"] or ""))
     return (
-        f"At {operating_point_name(row['operating_point'])}{chosen}, {names[0]} is "
+        f"At {point_name(row['operating_point'], settings)}{chosen}, {names[0]} is "
         f"{shown_share(row)} and {names[1]} is {shown_share(found['specificity'])}."
     )
 
@@ -54,7 +61,7 @@ def _at_point(rows: pl.DataFrame, settings: Settings) -> Iterator[str]:
         alerts = found["alerts_per_1000"]
         if alerts["estimate"] is None:
             if not prevalence:
-                yield f"At {operating_point_name(alerts['operating_point'])}: {alerts['note']}."
+                yield f"At {point_name(alerts['operating_point'], settings)}: {alerts['note']}."
             continue
         if prevalence:
             ppv, npv = shown_share(found["ppv"]), shown_share(found["npv"])
@@ -120,6 +127,6 @@ def in_ranges(own: pl.DataFrame, settings: Settings) -> Iterator[str]:
         if counts.height > 1 and point != "argmax":
             (low, best), (high, worst) = ends(counts)
             yield (
-                f"At {operating_point_name(point)}{mix}, its {what} per 1,000 cases run from "
+                f"At {point_name(point, settings)}{mix}, its {what} per 1,000 cases run from "
                 f"{rate(low['estimate'])} on {best} to {rate(high['estimate'])} on {worst}."
             )

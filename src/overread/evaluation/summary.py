@@ -9,6 +9,7 @@ from overread.evaluation.families import found_gaps, gap_sentence
 from overread.evaluation.labels import FEW_PATIENTS
 from overread.evaluation.sentences import Row, in_full, in_ranges, shown, shown_share
 from overread.evaluation.settings import Settings
+from overread.evaluation.transfer import transfer_sentences
 from overread.reporting.formats import count, percent, subgroup_name
 from overread.stats.prevalence import ASSUMPTION
 from overread.words import listed, plural
@@ -120,6 +121,7 @@ def summarise(
     yield from leaders
     yield from _accuracies(frames["metrics"])
     yield from _findings(frames, settings)
+    yield from transfer_sentences(frames["metrics"], settings)
     yield from _failures(frames["metrics"])
     yield from _subgroups(frames, settings)
     yield from _uncertain(frames.get("uncertain"))

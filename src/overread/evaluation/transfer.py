@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
+import polars as pl
+
 from overread.errors import InputError
 from overread.evaluation.cells import Finding
-from overread.evaluation.dataset import Dataset, Threshold
+from overread.evaluation.dataset import WHOLE, Dataset, Threshold
 from overread.evaluation.placing import choose
+from overread.evaluation.sentences import point_name, shown_share
 from overread.evaluation.settings import Settings
 from overread.results.check import Check
-from overread.words import listed
+from overread.words import listed, plural
 
 
 def frozen_thresholds(
@@ -30,6 +33,49 @@ def frozen_thresholds(
                             placed.shown, is_probability
                         )
     return frozen
+
+
+def _transferred(metrics: pl.DataFrame, settings: Settings) -> Iterator[tuple[str, pl.DataFrame]]:
+    """Name each frozen target, with what it came to in the other datasets, the lowest first."""
+    for point in settings.points:
+        if point.chosen_on and point.rule in ("sensitivity", "specificity"):
+            rows = metrics.filter(
+                pl.col("dataset") != point.chosen_on,
+                pl.col("estimate").is_not_null(),
+                operating_point=point.label,
+                metric=point.rule,
+                subgroup=WHOLE,
+            )
+            rows = rows.with_columns(short=pl.col("high") < point.target)
+            yield point_name(point.label, settings), rows.sort("estimate", maintain_order=True)
+
+
+def transfer_sentences(metrics: pl.DataFrame, settings: Settings) -> Iterator[str]:
+    """Say how often each frozen threshold falls short elsewhere, and where it does worst."""
+    for name, rows in _transferred(metrics, settings):
+        if rows.height:
+            short = rows.filter("short")
+            worst = (short if short.height else rows).row(0, named=True)
+            yield (
+                f"Elsewhere, {name} clearly falls short in {short.height:,} of "
+                f"{plural(rows.height, 'combination')} of model, finding and dataset. It gives "
+                f"{shown_share(worst)} for {worst['model']} on {worst['finding']} in "
+                f"{worst['dataset']}."
+            )
+
+
+def transfer_checks(metrics: pl.DataFrame, settings: Settings) -> Iterator[Check]:
+    """Flag each frozen threshold whose interval lies under its target in another dataset."""
+    for name, rows in _transferred(metrics, settings):
+        for row in rows.iter_rows(named=True):
+            where = row["dataset"], row["model"], row["finding"]
+            verdict = (
+                "clearly under the target" if row["short"] else "which does not rule the target out"
+            )
+            message = f"{where[1]}, {where[2]}: {name} gives {shown_share(row)}, {verdict}."
+            yield Check(
+                "threshold-transfer", "flagged" if row["short"] else "passed", message, *where
+            )
 
 
 def overlap_checks(dataset: Dataset) -> Iterator[Check]:
