@@ -13,6 +13,7 @@ from polars.testing import assert_frame_equal
 import overread
 from overread import InputError
 from overread.results import stored as format_
+from overread.results.provenance import Provenance
 
 ROWS = st.tuples(
     st.none() | st.text(max_size=8),
@@ -70,6 +71,12 @@ def test_other_files_are_refused_with_the_cause(tiny, tmp_path, change, message)
     (tmp_path / "results.json").write_text(change(format_.dumps(tiny()).decode()))
     with pytest.raises(InputError, match=message):
         overread.load(tmp_path)
+
+
+def test_a_file_saved_again_with_a_byte_order_mark_opens(tiny, tmp_path):
+    results = tiny(provenance=Provenance(options={"seed": 2**100 + 1}))
+    (tmp_path / "results.json").write_text(format_.dumps(results).decode(), "utf-8-sig")
+    assert overread.load(tmp_path).provenance == results.provenance
 
 
 def test_a_folder_without_results_is_named(tmp_path):

@@ -29,7 +29,6 @@ class Bullets:
     """A list of sentences."""
 
     items: tuple[str, ...]
-    numbered: bool = False
     style: Literal["plain", "small"] = "plain"
 
 
@@ -155,4 +154,3 @@ class Section:
 
     title: str
     blocks: tuple[Block, ...]
-    new_page: bool = False

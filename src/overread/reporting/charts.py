@@ -136,14 +136,13 @@ def heat_map(
     x_title: str | None = None,
     y_title: str | None = None,
     domain: Domain = None,
-    diverging: bool = False,
     tooltip: Sequence[str] = (),
     x_order: Sequence[str] = (),
     y_order: Sequence[str] = (),
 ) -> Spec:
     """A grid shaded by `value`, each cell showing `text`, or the value to two places."""
     scale: Spec = {"domain": list(domain), "clamp": True} if domain else {}
-    scale |= {"domainMid": 0, "interpolate": "lab"} if diverging else {"interpolate": "lab"}
+    scale |= {"interpolate": "lab"}
     step, labels = _column_headings(_order(frame, x, x_order))
     place = {
         "x": category(x, title=x_title, axis=labels, sort=list(x_order) or None),
@@ -174,21 +173,16 @@ def lines(
     low: str | None = None,
     high: str | None = None,
     points: bool = False,
-    reference: float | None = None,
     x_percent: bool = False,
     percent: bool = False,
     x_domain: Domain = None,
     domain: Domain = None,
-    dates: bool = False,
 ) -> Spec:
     """A line for each `colour`, with a band from `low` to `high`.
 
-    `x` holds numbers, names in order or, with `dates`, ISO dates. `percent`, `domain` and
-    `reference` concern the y axis.
+    `x` holds numbers, or names in order. `percent` and `domain` concern the y axis.
     """
-    if dates:
-        across = {"field": x, "type": "temporal", "title": x_title, "scale": {"type": "utc"}}
-    elif frame.schema[x].is_numeric():
+    if frame.schema[x].is_numeric():
         across = quantity(x, x_title, percent=x_percent, domain=x_domain)
     else:
         across = category(x, title=x_title, axis={"labelAngle": 0, "labelOverlap": True})
@@ -210,8 +204,6 @@ def lines(
     dot = {"type": "circle", "size": 36, "opacity": int(points), "clip": not points}
     tooltip = _tooltip(frame, colour, x, y, low, high)
     layers.append({"mark": dot, "encoding": {**place, "tooltip": tooltip}})
-    if reference is not None:
-        layers.append(rule("y", reference))
     return {"data": values(frame), "width": 560, "height": 260, "layer": layers}
 
 
@@ -223,20 +215,15 @@ def bars(
     title: str | None,
     text: str | None = None,
     colour: str | None = None,
-    order: Sequence[str] = (),
     stacked: bool = False,
-    reference: float | None = None,
-    percent: bool = False,
-    domain: Domain = None,
 ) -> Spec:
     """A horizontal bar for each `label`; one for each `colour`, side by side or `stacked`."""
-    x = quantity(value, title, percent=percent, domain=domain)
-    x["scale"] = {**x["scale"], "zero": True}
+    x = quantity(value, title) | {"scale": {"zero": True}}
     place = {"x": x, "y": category(label)}
     apart = colour is not None and not stacked
     if colour and apart:
         place["yOffset"] = category(colour)
-    paint = {"color": colours(colour, order)} if colour else {}
+    paint = {"color": colours(colour)} if colour else {}
     tooltip = _tooltip(frame, label, colour, text or value)
     layers: list[Spec] = [
         {
@@ -247,7 +234,5 @@ def bars(
     if text and not stacked:
         mark = {"type": "text", "align": "left", "dx": 5}
         layers.append({"mark": mark, "encoding": {**place, "text": {"field": text}}})
-    if reference is not None:
-        layers.append(rule("x", reference))
     height = {"step": 16, "for": "offset"} if apart else {"step": 26}
     return {"data": values(frame), "width": 480, "height": height, "layer": layers}

@@ -65,7 +65,7 @@ def report(
     every_figure
         Go through the menus even where that gives more than 400 figures.
     """
-    sources = [source for item in results for source in several(item)]
+    sources: list[Source] = [source for item in results for source in several(item)]
     formats = _formats(format)
     folder, in_place = _target(sources, out)
     runs = [s if isinstance(s, Results) else stored.load(s) for s in sources]
@@ -99,7 +99,8 @@ def report(
 
 
 def _formats(asked: Names) -> set[str]:
-    names = {part.strip(" .").lower() for name in several(asked) for part in name.split(",")}
+    given: tuple[str, ...] = several(asked)
+    names = {part.strip(" .").lower() for name in given for part in name.split(",")}
     if unknown := sorted(names - {*FORMATS, "html"}):
         raise InputError(
             f"--format {unknown[0]} is not known. Choose from html, {listed(FORMATS)}."

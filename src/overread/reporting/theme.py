@@ -23,9 +23,8 @@ PALETTE = (
 )
 DASHES = ((1, 0), (7, 3), (2, 2), (9, 3, 2, 3))
 SHAPES = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross")
-# Both stop short of dark, so that every cell of a heat map takes the same dark text.
+# It stops short of dark, so that every cell of a heat map takes the same dark text.
 LIGHT_TO_DARK = ("#f6f9fb", "#d3e5f2", "#a3cae5", "#62a5d2")
-DIVERGING = ("#e08a4c", "#f3c9a6", "#f7f7f5", "#b4d4ea", "#62a5d2")
 
 _TITLES = {"titleColor": MUTED, "titleFontSize": 12, "titleFontWeight": "normal"}
 
@@ -76,7 +75,6 @@ CONFIG: dict[str, Any] = {
         "category": PALETTE,
         "heatmap": LIGHT_TO_DARK,
         "ramp": LIGHT_TO_DARK,
-        "diverging": DIVERGING,
         "symbol": SHAPES,
     },
 }

@@ -1,5 +1,6 @@
 """results.json: results in a form that every later release can open."""
 
+import codecs
 import hashlib
 import json
 import math
@@ -87,7 +88,9 @@ def _read(path: PathLike, *, tables: bool) -> tuple[Results, bytes]:
         raise InputError(f"{file} does not exist. Give a folder that Overread saved results in.")
     content = file.read_bytes()
     try:
-        return _results(from_json(content), file, tables), content
+        # Notepad may add the mark to a file that someone opens to check before sending it.
+        stored = from_json(content.removeprefix(codecs.BOM_UTF8), allow_inf_nan=False)
+        return _results(stored, file, tables), content
     except InputError:
         raise
     except _DAMAGE as error:
