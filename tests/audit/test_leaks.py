@@ -42,7 +42,7 @@ def test_training_images_held_apart_are_searched(write, verdict):
 
 def test_conflicting_labels_are_counted(write, verdict):
     images = write({"cat/1.png": phantom(1), "dog/1.png": phantom(1), "dog/2.png": phantom(2)})
-    assert "1 with conflicting labels" in verdict(overread.audit(images), "duplicates")[1]
+    assert "With conflicting labels: 1." in verdict(overread.audit(images), "duplicates")[1]
 
 
 def test_augmentations_within_a_split_are_no_fault(write, verdict):

@@ -179,3 +179,11 @@ def test_a_good_model_of_the_fetal_planes_is_not_accused(data, need, figure, ver
     print(*results.checks["message"], sep="\n")
     assert figure(results, "model", "accuracy")["estimate"] > 0.85
     assert verdict(results, "shortcut-pixels")[0] == "passed"
+
+
+def test_unaltered_images_do_not_move_a_baseline(blurred, write):
+    others = write({f"{n}.png": phantom(100 + n) * 0.3 for n in range(20)}, "unaltered")
+    alone, beside = (
+        overread.audit(blurred, unaltered=each, only="shortcut-pixels") for each in (None, others)
+    )
+    assert alone.tables["pixels_signals"].equals(beside.tables["pixels_signals"])

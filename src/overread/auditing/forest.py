@@ -25,8 +25,8 @@ def forest(inputs: Floats, targets: Floats, new: Floats, exclusive: bool, seed: 
     scaled, drawn = np.ascontiguousarray(targets / scale), min(cases, _CASES_A_TREE)
     learnt, asked = _binned(inputs, new)
     rates, waiting = np.zeros((len(new), targets.shape[1])), np.arange(len(new))
-    limits = max(1, math.isqrt(width)), 1 + drawn // 1000
-    room = (
+    tries, leaf = max(1, math.isqrt(width)), 1 + drawn // 1000
+    room: tuple[Array, Array, Array, Floats] = (
         np.empty((drawn + 1, 4), np.int64),
         np.empty(drawn, np.int64),
         np.empty(_BINS + 1, np.int64),
@@ -36,7 +36,7 @@ def forest(inputs: Floats, targets: Floats, new: Floats, exclusive: bool, seed: 
         copies = np.bincount(random.integers(cases, size=drawn), minlength=cases)
         orders = random.random((_ORDERS, width)).argsort(axis=1)
         rows = np.flatnonzero(copies)
-        _grow(learnt, scaled, copies, rows, orders, *limits, asked, waiting, rates, *room)
+        _grow(learnt, scaled, copies, rows, orders, tries, leaf, asked, waiting, rates, *room)
     return rates * scale / TREES
 
 
@@ -131,7 +131,7 @@ def _sort(bins: Array, rows: Array, ordered: Array, counts: Array) -> bool:
     """Put `rows` in `ordered` by their bins, unless they all share one."""
     low, high = _BINS, 0
     for row in rows:
-        low, high = min(low, np.int64(bins[row])), max(high, np.int64(bins[row]))
+        low, high = min(low, int(bins[row])), max(high, int(bins[row]))
     if low == high:
         return False
     for at in range(low, high + 2):
@@ -159,7 +159,7 @@ def _best_cut(
         left += copies[row]
         for k in range(targets.shape[1]):
             sums[1, k] += copies[row] * targets[row, k]
-        here, following = np.int64(bins[row]), np.int64(bins[rows[at + 1]])
+        here, following = int(bins[row]), int(bins[rows[at + 1]])
         if here < following and at + 1 >= leaf:
             below, above = 0.0, 0.0
             for k in range(targets.shape[1]):

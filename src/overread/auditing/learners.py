@@ -31,7 +31,11 @@ def _multinomial(terms: Floats, classes: Floats, asked: Floats) -> Floats:
     from scipy.optimize import minimize
 
     seen = classes.any(axis=1)
-    chances, cases, observed = np.zeros((len(seen), asked.shape[1])), terms.shape[1], classes[seen]
+    chances, cases, observed = (
+        np.zeros((len(classes), asked.shape[1])),
+        terms.shape[1],
+        classes[seen],
+    )
     # Each of two classes carries half of the one weight that a binary model would have.
     penalty = np.diag([0.0, *[_RIDGE * (2 if seen.sum() == 2 else 1)] * (len(terms) - 1)])
     # The measurements are strongly correlated. Uncorrelated terms take a third of the steps.

@@ -86,7 +86,7 @@ def _adjusted(comparisons: pl.DataFrame) -> pl.DataFrame:
     """Apply Holm's correction to each metric's comparisons."""
     p, adjusted = comparisons["p"].to_numpy(), np.full(comparisons.height, np.nan)
     for metric in comparisons["metric"].unique():
-        family = (comparisons["metric"] == metric).to_numpy() & ~np.isnan(p)
+        family = (comparisons["metric"] == metric).to_numpy()
         adjusted[family] = holm(p[family])
     return comparisons.with_columns(p_adjusted=pl.Series(adjusted, nan_to_null=True))
 

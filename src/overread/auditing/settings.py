@@ -73,4 +73,5 @@ class Settings:
 
 def commas(given: str | Sequence[str] | None) -> tuple[str, ...]:
     """Read an option that may be repeated, or list its values between commas."""
-    return tuple(part.strip() for value in several(given) for part in value.split(","))
+    values: tuple[str, ...] = several(given)
+    return tuple(part.strip() for value in values for part in value.split(","))

@@ -91,6 +91,7 @@ def _counted(study: Study, pairs: pl.DataFrame) -> str:
             pairs.height - unexpected.height
         ),
     }
-    details = ", ".join(f"{count:,} {name}" for name, count in parts.items() if count)
+    # A pair may count under several of these, so they are not set out as parts of a sum.
+    details = " ".join(f"{name.capitalize()}: {count:,}." for name, count in parts.items() if count)
     opening = f"{plural(pairs.height, 'pair')} of copies or near copies among {images}"
-    return f"{opening}: {details}." if details else f"{opening}."
+    return f"{opening}. {details}".rstrip()

@@ -27,9 +27,11 @@ def run(study: Study) -> Findings:
         plan.fit("pixels-logistic", learners.logistic, inputs),
         plan.fit("pixels-forest", forest, inputs),
     ]
+    # The bands are those of the labelled images, whatever other sets are given.
+    labelled = np.where((study.labels.truth >= 0).any(axis=1), inputs.T, np.nan)
     alone = [
         plan.fit(name.replace("_", " "), learners.lookup, learners.bands(values))
-        for name, values in zip(FEATURES, inputs.T, strict=True)
+        for name, values in zip(FEATURES, labelled, strict=True)
     ]
     evidence = "Nine pixel measurements that know no anatomy"
     found = shortcuts.judge(plan, shortcuts.Shortcut(CODE, evidence, LIMIT, fitted, alone))

@@ -8,6 +8,7 @@ import polars as pl
 from overread.reporting import charts, formats
 from overread.reporting.blocks import Block, Chart, Notice, Section, Table, Text
 from overread.reporting.sections.audit_sweeps import sweeps
+from overread.reporting.shown import with_shown
 from overread.results.results import Results
 
 Evidence = Callable[[Results], Iterator[Block]]
@@ -46,7 +47,7 @@ def _verdicts(code: str, checks: pl.DataFrame) -> Iterator[Block]:
 def _forest(
     rows: pl.DataFrame, label: str, metric: str, reference: float | None = None
 ) -> charts.Spec:
-    rows = formats.with_shown(rows, metric=metric)
+    rows = with_shown(rows, metric=metric)
     several = rows["finding"].n_unique() > 1
     return charts.forest(
         rows.select("finding", label, "estimate", "low", "high", "shown"),
@@ -95,7 +96,7 @@ def _differences(results: Results, shares: pl.DataFrame, kind: str) -> Table:
     else:
         paired = paired.filter(b="majority").rename({"a": "name"})
     rows = shares.select("finding", "name", "share").join(
-        formats.with_shown(paired, "difference"),
+        with_shown(paired, "difference"),
         on=["finding", "name"],
         nulls_equal=True,
         maintain_order="left",
@@ -112,6 +113,7 @@ def _differences(results: Results, shares: pl.DataFrame, kind: str) -> Table:
     frame = pl.DataFrame(columns)
     frame = frame if rows["finding"].n_unique() > 1 else frame.drop("Finding")
     title = f"Paired differences in {formats.metric_name(metric)}"
+    title += " (percentage points)" * (metric == "accuracy")
     return Table(f"{kind}-differences", title, frame, folded=frame.height > 6)
 
 
@@ -141,9 +143,7 @@ def _silent(results: Results) -> Iterator[Block]:
     rows = results.metrics.filter(metric="predicted_share").drop_nulls("estimate")
     if rows.height:
         images = pl.when(dataset="unaltered").then(pl.lit("unaltered")).otherwise(pl.lit("tested"))
-        rows = formats.with_shown(rows).select(
-            "finding", "estimate", "low", "high", "shown", images=images
-        )
+        rows = with_shown(rows).select("finding", "estimate", "low", "high", "shown", images=images)
         spec = charts.forest(
             rows,
             label="finding",

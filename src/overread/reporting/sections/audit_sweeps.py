@@ -6,6 +6,7 @@ import polars as pl
 
 from overread.reporting import charts, formats
 from overread.reporting.blocks import Block, Chart, Table
+from overread.reporting.shown import with_shown
 from overread.results.results import Results
 
 _MOST_LINES = 8
@@ -54,7 +55,7 @@ def _figures(metric: str, rows: pl.DataFrame) -> Table:
     title = _HEADINGS.get(metric) or formats.metric_name(metric)
     style = "predicted_share" if metric == "changed_share" else metric
     wide = (
-        formats.with_shown(rows, metric=style)
+        with_shown(rows, metric=style)
         .select(
             Damage=pl.format("{} {} ({})", "damage", "level", "unit"),
             heading=pl.col("finding").fill_null(title) + " ",
