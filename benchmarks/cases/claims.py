@@ -20,6 +20,7 @@ from overread.stats.proportions import proportion
 # Claims, findings in the results (of 8 models and 30 subgroups each), and exams to sample from.
 SIZES = {"small": (3, 3, 10_000), "usual": (20, 40, 100_000), "large": (200, 400, 1_000_000)}
 FLOORS = {"small": 0.8, "usual": 0.87, "large": 0.89}
+GAINS = {"new": 2.0, "old": 1.0}
 
 
 def scipy_size(expected: float, floor: float) -> int:
@@ -55,8 +56,10 @@ def claim_cases(claims: int, findings: int, scratch: Path) -> Iterator[Case]:
     (scratch / "results").mkdir()
     (scratch / "results" / "results.json").write_bytes(dumps(results))
     path = scratch / "claims.yaml"
+    # One claim in four is inconclusive, and so gets the size that would settle it.
     tests = (
-        f"{{metric: sensitivity, model: m1, finding: f{n}, at_least: 0.7}}" for n in range(claims)
+        f"{{metric: sensitivity, model: m1, finding: f{n}, at_least: {0.7 if n % 4 else 0.87}}}"
+        for n in range(claims)
     )
     lines = (f"- {{id: c{n}, says: It finds it., test: {test}}}\n" for n, test in enumerate(tests))
     path.write_text("claims:\n" + "".join(lines))
@@ -70,7 +73,9 @@ def claim_cases(claims: int, findings: int, scratch: Path) -> Iterator[Case]:
         "claims.lock": partial(overread.claims.lock, path),
         "overread claims lock": partial(command("claims", "lock", path)),
         "claims.check": partial(overread.claims.check, path, results),
-        "overread claims check": partial(command("claims", "check", path, scratch / "results")),
+        "overread claims check": partial(
+            command("claims", "check", path, scratch / "results", status=3)
+        ),
         "overread plan more": partial(command("plan", "more", path, scratch / "results")),
     }.items():
         yield Case(name, work, partial(afresh, call))
@@ -90,9 +95,16 @@ def cases(size: str, scratch: Path, data: Path) -> Iterator[Case]:
     script = "pROC::power.roc.test(auc = 0.9, power = 0.8, kappa = 9)"
     proc = partial(subprocess.run, ["Rscript", "-e", script], check=True, capture_output=True)
     rival = ("pROC", proc) if shutil.which("Rscript") else ("", None)
-    yield Case("overread plan auroc", "0.9 against chance", line, *rival)
+    if size == "usual":  # It reads no input, so it has only one size.
+        yield Case("overread plan auroc", "0.9 against chance", line, *rival)
 
     rng, path = np.random.default_rng(0), scratch / "exams.csv"
+    label = rng.random(exams // 100) < 0.3
+    scores = {name: gain * label + rng.normal(size=label.size) for name, gain in GAINS.items()}
+    pilot = overread.evaluate(pl.DataFrame({"label": label, **scores}), score=list(GAINS))
+    sized = partial(overread.plan, "pilot", pilot, model="new", beats="old")
+    yield Case("plan pilot", f"two models on {label.size:,} cases", sized)
+
     result = rng.choice(["POSITIVE", "NEGATIVE", "NOT_PROCESSED"], exams, p=(0.05, 0.93, 0.02))
     table = pl.DataFrame({"accession": rng.permutation(exams), "result": result})
     table = table.with_columns(pl.col("accession").cast(pl.String).str.zfill(10))
