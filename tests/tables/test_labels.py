@@ -124,3 +124,22 @@ def test_cells_keep_their_text_however_late_a_value_appears(kinds):
 def test_ways_to_say_unknown_join_the_missing_group(column, values, groups):
     found = read_cohort(cases(**{column: values}), by=column).groups[column]
     assert [found.labels[i] for i in found.index] == [f"{column}={group}" for group in groups]
+
+
+def test_cases_that_one_model_lacks_are_counted():
+    whole = cases(site=list("NNSS"))
+    truth = {"id": whole["id"], "label": whole.pop("label")}
+    cohort = read_cohort({"a": whole, "b": {n: c[:3] for n, c in whole.items()}}, truth)
+    assert [note for note in cohort.notes if "no row" in note] == [
+        "b has no row for 1 of the 4 cases."
+    ]
+
+
+@pytest.mark.parametrize(("stem", "layout"), [("00000001_00", "nih"), ("ours", None)])
+def test_a_table_that_borrows_the_columns_of_nih_is_not_nih(stem, layout):
+    ids = {"Image Index": [f"{stem}{i}.png" for i in range(3)]}
+    truth = ids | {"Finding Labels": ["Effusion|Mass", "No Finding", "Mass"]}
+    cohort = read_cohort(ids | {"Mass": [0.9, 0.1, 0.7], "Hernia": [0.1, 0.2, 0.3]}, truth)
+    assert cohort.layout == layout
+    assert cohort.truth["Mass"].tolist() == [1, 0, 1]
+    assert ("Hernia" in cohort.truth) == (layout == "nih")

@@ -62,7 +62,14 @@ def assemble(
         m.failed.any() for m in models
     ):
         everything = _received(truth, models, options)
-    return replace(cohort, flow=flow, excluded=excluded, received=everything)
+    # The flow counts the files' rows, so it cannot show the rows that a file lacks.
+    gaps = [
+        f"{model.name} has no row for {lacking:,} of the {len(rows):,} cases."
+        for model, at in zip(models, at_rows, strict=True)
+        if (lacking := np.count_nonzero(at[rows] < 0))
+    ]
+    notes = (*gaps, *cohort.notes)
+    return replace(cohort, flow=flow, excluded=excluded, received=everything, notes=notes)
 
 
 def _reasons(

@@ -23,6 +23,13 @@ FINDINGS = (
     "Pneumothorax",
 )
 ADJUDICATED = ("Fracture", "Pneumothorax", "Airspace opacity", "Nodule or mass")
+_IMAGE = r"\d{8}_\d{3}"
+
+
+def names_images(table: Table) -> bool:
+    """Tell NIH's own images from a table that only borrows its columns' names."""
+    column = table.find("Image Index")
+    return bool(column and table.frame[column].head(20).cast(str).str.contains(_IMAGE).any())
 
 
 def read(table: Table, vocabulary: Vocabulary) -> Native:

@@ -42,7 +42,10 @@ def open_labels(source: Source, options: Reading, vocabulary: Vocabulary) -> Nat
     if options.votes is not None and native.layout != "vindr":
         raise InputError("--votes applies only to VinDr-CXR files with a row for each reader.")
     if native.layout and not options.layout:
-        recognised = f"The labels were recognised as the {native.layout} layout."
+        recognised = (
+            f"The labels were recognised as the {native.layout} layout. If the images are not "
+            "that dataset's, add --layout plain."
+        )
         return replace(native, notes=(recognised, *native.notes))
     return native
 
@@ -79,9 +82,9 @@ def _recognised(table: Table) -> str | None:
     def has(*names: str) -> bool:
         return all(map(table.find, names))
 
-    if has("Image Index", *nih.ADJUDICATED):
+    if has(*nih.ADJUDICATED) and nih.names_images(table):
         return "nih-google"
-    if has("Image Index", "Finding Labels"):
+    if has("Finding Labels") and nih.names_images(table):
         return "nih"
     if has("ImageID", "PatientID", "Labels", "MethodLabel"):
         return "padchest"
