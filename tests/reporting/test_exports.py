@@ -16,6 +16,7 @@ import overread
 from overread import Check
 from overread.reporting import charts, run
 from overread.reporting.blocks import Chart, Section, Table
+from overread.reporting.document import page_and_sections
 from overread.reporting.exports import excel, figures, gather, latex, word
 from overread.reporting.sections import methods
 from overread.results.frames import checks_frame
@@ -193,3 +194,19 @@ def test_several_folders_make_one_report(cli, tiny, saved, tmp_path):
 def test_bad_usage_is_explained(cli, saved, more, message):
     done = cli("report", saved, *(word.format(out=saved) for word in more))
     assert done.status == 2 and message in done.err and not (saved / "exports").exists()
+
+
+def test_excel_takes_a_comma_for_thousands_only_where_it_is_one():
+    table = Table("t", "T", pl.DataFrame({"Name": "a", "Grades": ["1,2", "1,234", "5"]}))
+    book = fastexcel.read_excel(excel.workbook([table], datetime(2027, 1, 1)))
+    assert book.load_sheet(1, header_row=3).to_polars()["Grades"].to_list() == ["1,2", "1234", "5"]
+
+
+def test_the_thousand_cases_say_where_they_were_taken(study):
+    drawn = gather.figures(page_and_sections([study])[1], {}, every=False)
+    (picture,) = (chart for chart in drawn if chart.name.startswith("thousand-cases"))
+    row = picture.spec["data"]["values"][0]
+    said = (
+        f"At {row['sensitivity']:.1%} sensitivity, {row['specificity']:.1%} specificity and 5.0% "
+    )
+    assert picture.caption.startswith(said)

@@ -6,8 +6,6 @@ from collections.abc import Callable, Mapping
 from typing import TypeGuard
 
 from overread.reporting.glossary import TERMS, Term
-from overread.words import listed as listed
-from overread.words import plural as plural
 
 EMPTY = "\N{EN DASH}"
 EVERYONE = "All patients"
@@ -148,9 +146,3 @@ def subgroup_name(subgroup: str | None) -> str:
     if subgroup in (None, "all"):
         return EVERYONE
     return ", ".join(part.replace("=", ": ", 1) for part in str(subgroup).split(" & "))
-
-
-def with_shown(*a, **k):  # type: ignore
-    from overread.reporting import shown
-
-    return shown.with_shown(*a, **k)
