@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import cast
 
 import polars as pl
 
@@ -65,7 +66,7 @@ def report(
     every_figure
         Go through the menus even where that gives more than 400 figures.
     """
-    sources: list[Source] = [source for item in results for source in several(item)]
+    sources = cast(list[Source], [source for item in results for source in several(item)])
     formats = _formats(format)
     folder, in_place = _target(sources, out)
     runs = [s if isinstance(s, Results) else stored.load(s) for s in sources]

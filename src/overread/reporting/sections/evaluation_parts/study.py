@@ -131,14 +131,16 @@ class Study:
             rows = pl.concat([rows, conform(METRICS, pooled)])
         rows = self.named(rows)
         coverage = self.table("coverage")
-        if coverage is None or not coverage["trained_on"].any():
+        if coverage is None:
             return rows.with_columns(trained=False)
-        seen = coverage.filter("trained_on").select(CELL)
-        seen = pl.concat([seen, seen.with_columns(dataset=pl.lit(POOLED))]).unique()
-        rows = rows.join(
-            seen.with_columns(trained=True), on=CELL, how="left", maintain_order="left"
+        seen = coverage.filter("trained_on").group_by("dataset", "model").agg("finding")
+        overlaps = (
+            (pl.col("model") == model)
+            & pl.col("dataset").is_in([dataset, POOLED])
+            & pl.col("finding").is_in(findings)
+            for dataset, model, findings in seen.rows()
         )
-        return rows.with_columns(pl.col("trained").fill_null(False))
+        return rows.with_columns(trained=pl.any_horizontal(False, *overlaps).fill_null(False))
 
     @cached_property
     def whole(self) -> pl.DataFrame:
