@@ -32,9 +32,9 @@ UPDATE tasks SET rating_id = (SELECT max(id) FROM ratings WHERE task_id = tasks.
 def cases(size: str, scratch: Path, data: Path) -> Iterator[Case]:
     count, folder = IMAGES[size], scratch / "images"
     folder.mkdir()
-    real = itertools.cycle(sorted((data / "fetal-heart/images").iterdir()))
-    for number, source in zip(range(count), real, strict=False):
-        shutil.copyfile(source, folder / f"{number}.jpg")
+    copied = shutil.copytree(data / "fetal-heart/images", scratch / "originals")
+    for number, source in zip(range(count), itertools.cycle(sorted(copied.iterdir()))):
+        (folder / f"{number}.jpg").hardlink_to(source)
     serial = itertools.count()
     start = partial(overread.rate, folder, scale="no,yes", rater=RATERS, reads=4, port=0)
 

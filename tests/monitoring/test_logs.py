@@ -241,5 +241,5 @@ def test_the_demo_leads_with_the_new_scanner_and_its_page_draws(tmp_path, browse
     page.on("pageerror", problems.append)
     page.goto(results.save(tmp_path / "out").as_uri())
     page.get_by_role("heading", name="Main charts").scroll_into_view_if_needed()
-    page.locator("svg text", has_text="version=2.4").first.wait_for()
+    page.locator("svg text", has_text="2.4").first.wait_for()
     assert not problems

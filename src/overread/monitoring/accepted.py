@@ -104,7 +104,8 @@ class Acceptance:
                 raise InputError(
                     "Of the accepted results and the log, one shows agreement with a comparator, "
                     "such as reports, and the other accuracy, so they would differ with no change "
-                    "in the model. Use --baseline-until, or --comparator for both."
+                    "in the model. Leave out --baseline and compare with the log's own "
+                    "--baseline-until, or use one kind of label for both."
                 )
             for metric in rows.keys() & _COMPARED:
                 value, se = rows[metric]["estimate"], rows[metric]["se"]

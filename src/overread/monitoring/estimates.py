@@ -16,6 +16,8 @@ from overread.stats.calibration import Forecasts, calibration_estimates
 from overread.stats.proportions import proportion_method, sample_tally, tally_estimate
 from overread.stats.ranking import auroc
 from overread.stats.sample import Sample
+from overread.stats.tallies import Timeline
+from overread.stats.validation import dense_codes
 from overread.threads import thread_map
 
 Job = Callable[[], dict[str, Estimate]]
@@ -44,7 +46,7 @@ def metrics(
     jobs: list[tuple[str, Finding, Job]] = []
     for dataset, periods in runs.items():
         at = log.timeline.span(periods.start, periods.stop)
-        patient = log.timeline.take(at).patient
+        patient = _patients(log.timeline, at)
         whole = partial(_share, "failed_share", failed[at], None, patient, None)
         jobs.append((dataset, Finding(None), whole))
         for finding, known in zip(log.findings, labels, strict=True):
@@ -75,6 +77,11 @@ def metrics(
     )
 
 
+def _patients(timeline: Timeline, at: slice) -> Ints | None:
+    """Number a span's patients afresh, so that its many samples each count among fewer."""
+    return None if timeline.patient is None else dense_codes(timeline.patient[at])[1]
+
+
 def _share(
     metric: str, hit: Bools, among: Bools | None, patient: Ints | None, weight: Floats | None
 ) -> dict[str, Estimate]:
@@ -85,7 +92,7 @@ def _share(
 def _with_labels(finding: Finding, labels: Labelled, periods: range) -> Iterator[Job]:
     at = labels.timeline.span(periods.start, periods.stop)
     rows, positive, complete = labels.rows[at], labels.positive[at], labels.complete[at]
-    patient = labels.timeline.take(at).patient
+    patient = _patients(labels.timeline, at)
     weight = None if (labels.weight[at] == 1).all() else labels.weight[at]
     shares = {"prevalence": (positive, complete)}
     if finding.flag is not None:

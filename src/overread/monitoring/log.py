@@ -10,6 +10,7 @@ from overread.arrays import Array, Bools, Floats, Ints
 from overread.monitoring.periods import Calendar
 from overread.stats.tallies import Timeline
 from overread.tables.cohort import Grouping
+from overread.threads import thread_map
 
 
 @dataclass(frozen=True)
@@ -73,24 +74,31 @@ def in_order(log: Log, exam: Array, patient: Array | None) -> Log:
     period = log.timeline.period
     order = np.argsort(period.astype(np.uint16), kind="stable")
     rank = exam if patient is None else (patient >> 24 << 24) | (exam >> 40)
-    for part in np.split(order, np.cumsum(np.bincount(period))[:-1]):
-        part[:] = part[np.argsort(rank[part])]
-    codes = None if patient is None else _by_first_exam(patient[order])
+
+    def sort(part: Ints) -> None:
+        part[:] = part.take(np.argsort(rank.take(part)))
+
+    thread_map(sort, np.split(order, np.cumsum(np.bincount(period))[:-1]))
     # A score is often its own probability, and need not be sorted or held twice.
-    done: dict[int, Array] = {}
+    given = [period, log.weight, *log.features.values(), *(by.index for by in log.groups.values())]
+    given += [values for finding in log.findings for values in vars(finding).values()]
+    arrays = {id(values): values for values in (patient, *given) if isinstance(values, np.ndarray)}
+
+    def gather(values: Array) -> Array:
+        return _by_first_exam(values.take(order)) if values is patient else values.take(order)
+
+    done = dict(zip(arrays, thread_map(gather, arrays.values()), strict=True))
 
     def arranged(values: Any) -> Any:
-        if isinstance(values, np.ndarray) and id(values) not in done:
-            done[id(values)] = values[order]
         return done.get(id(values), values)
 
     return replace(
         log,
-        timeline=replace(log.timeline, period=period[order], patient=codes),
+        timeline=replace(log.timeline, period=arranged(period), patient=arranged(patient)),
         findings=tuple(Finding(*map(arranged, vars(one).values())) for one in log.findings),
         weight=arranged(log.weight),
-        groups={spec: replace(by, index=by.index[order]) for spec, by in log.groups.items()},
-        features={name: values[order] for name, values in log.features.items()},
+        groups={spec: replace(by, index=arranged(by.index)) for spec, by in log.groups.items()},
+        features={name: arranged(values) for name, values in log.features.items()},
     )
 
 

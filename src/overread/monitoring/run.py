@@ -134,7 +134,7 @@ def monitor(
     check_folder(
         out, inputs=[] if baseline is None or isinstance(baseline, Results) else [baseline]
     )
-    chosen: list[str] = list(several(select))
+    chosen: tuple[str, ...] = several(select)
     acceptance = None
     if baseline is not None:
         evaluated = baseline if isinstance(baseline, Results) else load(baseline)
@@ -151,7 +151,9 @@ def monitor(
         account.inputs += acceptance.inputs
     recent = recent or read.calendar.periods_in(1 / 4)
     results = analyse(read, accepted, policy, recent=recent, reviewed_until=reviewed)
-    options = _options(settings, policy, select=chosen, recent=recent, reviewed_until=reviewed)
+    options = _options(
+        settings, policy, select=list(chosen), recent=recent, reviewed_until=reviewed
+    )
     results = replace(
         results,
         tables={**results.tables, "flow": account.flow()},

@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -90,7 +91,8 @@ def consensus_table(study: Collected, folder: Path | None = None) -> pl.DataFram
     paths = study.cases["path"].to_list()
     if folder is not None:
         with suppress(ValueError):  # No relative path leads to another Windows drive.
-            paths = [Path(os.path.relpath(path, folder)).as_posix() for path in paths]
+            lead = cache(lambda parent: Path(os.path.relpath(parent, folder)).as_posix())
+            paths = [f"{lead(parent)}/{name}" for parent, name in map(os.path.split, paths)]
     columns = {
         "id": study.cases["case"],
         "file": paths,

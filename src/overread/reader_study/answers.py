@@ -7,7 +7,7 @@ import polars as pl
 from overread.reader_study.accuracy import Row
 from overread.reader_study.comparison import MATCHED
 from overread.reader_study.settings import READERS, Settings
-from overread.reporting.formats import Style, interval, number, percent
+from overread.reporting.formats import Style, interval, number, p_value, percent
 from overread.stats.consensus import Rule
 from overread.words import listed, plural
 
@@ -97,7 +97,13 @@ def _verdicts(tests: pl.DataFrame) -> Iterator[str]:
                 f"{style(row['readers_value'])}, a difference of {_shown(row, style, 'difference')}"
             )
         verdict = _VERDICTS[row["verdict"]]
-        yield f"{_about(row['finding'])}{row['model']} {verdict}: {'; '.join(parts)}."
+        sentence = f"{_about(row['finding'])}{row['model']} {verdict}: {'; '.join(parts)}."
+        if row["verdict"] == "inconclusive" and all(one["low"] > -one["margin"] for one in rows):
+            sentence += (
+                " The interval clears the margin, but not after Holm's correction for the number "
+                f"of tests (one-sided p {p_value(row['p_adjusted'])})."
+            )
+        yield sentence
 
 
 def _headline(tests: pl.DataFrame, margin: float) -> str:
@@ -140,6 +146,7 @@ def methods(tests: pl.DataFrame, settings: Settings, unit: str, by_consensus: bo
         said.append(
             f"Models were compared with the average reader in {metrics} by the Obuchowski-Rockette "
             "method, with readers and cases random and a t quantile for each part of the variance. "
+            "The readers' part was widened for skew by the method of variance estimates recovery. "
             f"Non-inferiority was tested at a margin of {settings.margin:g} and a one-sided level "
             f"of {(1 - level) / 2:.3g}, with Holm's correction across models and findings."
         )

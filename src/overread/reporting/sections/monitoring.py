@@ -1,6 +1,7 @@
 """The monitoring report: what changed, its charts, and what the charts could have shown."""
 
 from collections.abc import Iterator
+from datetime import date
 from typing import Literal
 
 import polars as pl
@@ -28,6 +29,8 @@ _TONES: dict[str, Literal["good", "bad", "caution"]] = {
 }
 _HEADLINE = ("sensitivity", "specificity", "alert_rate", "failed_share", "score_level")
 _MOST_DRAWN = 6
+# A letter's share of a chart's width.
+_LETTER = 1 / 60
 _CHART_KEY = (
     "Points are periods, with their 95% intervals; sparse periods are joined. The dashed line is "
     "the baseline's level. Grey marks the baseline, orange an alarm, and a vertical line a new "
@@ -101,6 +104,19 @@ def _alarms(results: Results) -> Iterator[Block]:
         yield Table("alarms-by-group", "Each alarm, group by group", shown, caption, folded=True)
 
 
+def _versions(results: Results) -> pl.DataFrame:
+    """Label each change by its value alone, but for one whose label the next would overprint."""
+    periods, day = results.tables["periods"], pl.col("start").str.to_date()
+    span = date.fromisoformat(periods["end"][-1]) - date.fromisoformat(periods["start"][0])
+    value = pl.col("version").str.splitn("=", 2).struct.field("field_1")
+    changes = results.tables["versions"].group_by("start", maintain_order=True)
+    room = (day.shift(-1) - day).dt.total_days().fill_null(span.days) / max(span.days, 1)
+    fits = room >= _LETTER * (pl.col("version").str.len_chars().clip(0, 18) + 1)
+    return changes.agg(version=value.str.join(", ")).with_columns(
+        label=pl.when(fits).then("version").otherwise(pl.lit(""))
+    )
+
+
 def _marks(results: Results) -> pl.DataFrame:
     """Gather all that is drawn on the charts, with a column `mark` that says what each row is."""
     tables = results.tables
@@ -112,7 +128,7 @@ def _marks(results: Results) -> pl.DataFrame:
         "level": levels,
         "baseline": levels.select("chart").join(base, how="cross"),
         "alarm": tables["alarms"].select("chart", start="since", end="until"),
-        "version": levels.select("chart").join(tables["versions"], how="cross"),
+        "version": levels.select("chart").join(_versions(results), how="cross"),
     }
     parts = (frame.with_columns(mark=pl.lit(name)) for name, frame in marks.items())
     return pl.concat(parts, how="diagonal")
@@ -152,8 +168,12 @@ def _measure_spec(results: Results, *, percent: bool, width: int) -> Spec:
         ("level", dashed, {"y": {**y, "field": "baseline"}}),
         ("point", {"type": "line", "strokeWidth": 1.4}, {"x": middle, "y": y}),
         ("point", {"type": "circle", "size": 18}, {"x": middle, "y": y, "tooltip": tooltip}),
-        ("version", {"type": "rule", "color": theme.INK}, {"x": x}),
-        ("version", label, {"x": x, "text": {"field": "version"}}),
+        (
+            "version",
+            {"type": "rule", "color": theme.INK},
+            {"x": x, "tooltip": {"field": "version"}},
+        ),
+        ("version", label, {"x": x, "text": {"field": "label"}}),
     ]
     centre = "(time(toDate(datum.start)) + time(toDate(datum.end))) / 2"
     return {

@@ -114,7 +114,11 @@ def _roc(finding: _Finding) -> Iterator[Block]:
     }
     layers = []
     if (curves := finding.table("model_roc")).height:
-        line = {**axes, "color": charts.colours("model"), "order": {"field": "step"}}
+        line = {
+            **axes,
+            "color": charts.colours("model", sorted(set(curves["model"]))),
+            "order": {"field": "step"},
+        }
         line["color"]["legend"] = {"orient": "right"}
         data = charts.values(curves.with_row_index("step"))
         layers.append({"data": data, "mark": {"type": "line"}, "encoding": line})
