@@ -29,9 +29,10 @@ class ChunkRunner:
         self._checking = threading.Lock()
 
     def run(self, paths: Sequence[Path]) -> list[Outcome]:
-        outcomes = self._workers.call(identify, paths)
         if self._cache is None:
-            return self._workers.call(compute, paths, outcomes, self._jobs, self._frame)
+            blank = [Outcome() for _ in paths]
+            return self._workers.call(compute, paths, blank, self._jobs, self._frame)
+        outcomes = self._workers.call(identify, paths)
         keys = self._keys(outcomes)
         found = self._cache.get(list(keys.values()))
         for (position, index), key in list(keys.items()):
@@ -94,7 +95,7 @@ class ChunkRunner:
                 if not (np.abs(numbers - np.rint(numbers)) > 1e-3).any():
                     return False
                 batch = self._batch(slot)
-                outcomes = self._workers.call(identify, paths[batch])
+                outcomes = [Outcome() for _ in paths[batch]]
                 outcomes = self._workers.call(
                     compute, paths[batch], outcomes, [self._jobs[index]], self._frame
                 )

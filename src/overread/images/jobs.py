@@ -105,7 +105,7 @@ def identify(paths: Sequence[Path]) -> list[Outcome]:
 def compute(
     paths: Sequence[Path], outcomes: list[Outcome], jobs: Sequence[Job], frame: Frame
 ) -> list[Outcome]:
-    """Fill in the header and the values that each outcome lacks, decoding each file once."""
+    """Fill in the hash, header and values that each outcome lacks, decoding each file once."""
     _keep_freed_memory()
     batches = _Batches(jobs, frame)
     for position, (path, outcome) in enumerate(zip(paths, outcomes, strict=True)):
@@ -132,9 +132,11 @@ def _read(path: Path, outcome: Outcome, frame: Frame | None) -> Image | None:
         return None
     try:
         content = read_bytes(path)
-        touched = stamp_of(path) != outcome.stamp
-        if touched and hashlib.sha256(content).hexdigest() != outcome.sha256:
-            raise ImageError("the file changed while it was being read")
+        if outcome.stamp is None or stamp_of(path) != outcome.stamp:
+            sha256 = hashlib.sha256(content).hexdigest()
+            if outcome.sha256 not in (None, sha256):
+                raise ImageError("the file changed while it was being read")
+            outcome.sha256 = sha256
         image = None if frame is None else decode_bytes(content, frame)
         outcome.header = image.header if image else header_of(content)
     except ImageError as error:

@@ -85,7 +85,8 @@ def read_bytes(path: Path) -> bytes:
             raise ImageError("it is not a file")
         if status.st_size > MAX_BYTES:
             raise ImageError(f"the file is larger than the limit of {MAX_BYTES // 2**30} GiB")
-        return path.read_bytes()
+        with path.open("rb", buffering=0) as file:
+            return file.read()
     except (FileNotFoundError, NotADirectoryError, ValueError):
         raise ImageError("the file does not exist") from None
     except OSError as error:

@@ -56,8 +56,8 @@ def load_model(
     """
     if isinstance(model, Model):
         return model
-    wanted: tuple[str, ...] = tuple(dict.fromkeys(several(finding)))
-    device = parse_device(device)
+    asked: tuple[str, ...] = several(finding)
+    wanted, device = tuple(dict.fromkeys(asked)), parse_device(device)
     if callable(model):
         if weights or clone or python:
             raise InputError("weights, clone and python are for cards; a function loads its own.")

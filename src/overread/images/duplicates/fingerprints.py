@@ -37,8 +37,8 @@ def fingerprint(image: Array) -> Array:
     coarse = cv2.resize(fine, (COARSE, COARSE), interpolation=cv2.INTER_AREA)
     record = np.zeros((), FINGERPRINT)
     record["digest"] = _digest(pixels, fine)
-    record["coarse"] = _texture(coarse, 0.6, 2.0, 2 * _FLOOR)
-    record["fine"] = _texture(fine, 0.6, 1.3, _FLOOR)
+    record["coarse"] = _texture(coarse, _COARSE_BELLS, 2 * _FLOOR)
+    record["fine"] = _texture(fine, _FINE_BELLS, _FLOOR)
     return record
 
 
@@ -60,21 +60,51 @@ def _digest(pixels: Array, shrunk: Array) -> bytes:
     return digest.digest()[:16]
 
 
-def _texture(image: Array, finest: float, widest: float, floor: float) -> Array:
-    detail = _smooth(image, finest) - _smooth(image, widest)
-    return _divided(detail, _smooth(detail * detail, 1.5 * widest), floor**2)
+def _bell(sigma: float) -> Array:
+    return cv2.getGaussianKernel(2 * round(2.5 * sigma) + 1, sigma, cv2.CV_32F).ravel()
+
+
+# The two blurs whose difference is a texture's detail, and the one that gives its strength.
+_COARSE_BELLS, _FINE_BELLS = (tuple(map(_bell, (0.6, wide, 1.5 * wide))) for wide in (2.0, 1.3))
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _divided(detail: Array, power: Array, floor: float) -> Array:
-    texture = np.empty(detail.shape, np.int8)
-    for y in range(len(detail)):
-        for x in range(len(detail)):
-            steps = np.float32(STEPS) * detail[y, x] / np.sqrt(power[y, x] + np.float32(floor))
+def _texture(image: Array, bells: tuple[Array, ...], floor: float) -> Array:
+    """Do in one call what would be a dozen, for each of which threads queue at the GIL."""
+    side, (finest, widest, around) = len(image), bells
+    detail, squares = _smooth(image, finest), _smooth(image, widest)
+    for y in range(side):
+        for x in range(side):
+            detail[y, x] -= squares[y, x]
+            squares[y, x] = detail[y, x] * detail[y, x]
+    power, texture = _smooth(squares, around), np.empty((side, side), np.int8)
+    for y in range(side):
+        for x in range(side):
+            steps = np.float32(STEPS) * detail[y, x] / np.sqrt(power[y, x] + np.float32(floor**2))
             texture[y, x] = np.rint(min(np.float32(127), max(np.float32(-127), steps)))
     return texture
 
 
-def _smooth(image: Array, sigma: float) -> Array:
-    size = 2 * round(2.5 * sigma) + 1
-    return cv2.GaussianBlur(image, (size, size), sigma)
+@njit(cache=True, nogil=True, fastmath=True)
+def _smooth(image: Array, bell: Array) -> Array:
+    """Blur a square image down and then across, mirrored at its edges."""
+    side, reach = len(image), len(bell) // 2
+    smooth, line = np.zeros((side, side), np.float32), np.empty(side + 2 * reach, np.float32)
+    for y in range(side):
+        line.fill(0)
+        for tap in range(len(bell)):
+            _add(line[reach:], image[side - 1 - abs(side - 1 - abs(y + tap - reach))], bell[tap])
+        for x in range(1, reach + 1):
+            line[reach - x], line[reach + side - 1 + x] = (
+                line[reach + x],
+                line[reach + side - 1 - x],
+            )
+        for tap in range(len(bell)):
+            _add(smooth[y], line[tap : tap + side], bell[tap])
+    return smooth
+
+
+@njit(cache=True, nogil=True, fastmath=True, inline="always")
+def _add(total: Array, row: Array, weight: float) -> None:
+    for x in range(len(row)):
+        total[x] += weight * row[x]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from overread.arrays import Array, Floats
@@ -90,9 +91,9 @@ def _by_chance(a: Array, b: Array) -> float:
 
 
 def _roughness(texture: Array) -> float:
-    values = texture.astype(np.float32)
-    steps = sum(np.square(np.diff(values, axis=axis)).sum() for axis in (0, 1))
-    return float(steps / (np.square(values).sum() + 1))
+    down = cv2.norm(texture[1:], texture[:-1], cv2.NORM_L2SQR)
+    across = cv2.norm(texture[:, 1:], texture[:, :-1], cv2.NORM_L2SQR)
+    return (down + across) / (cv2.norm(texture, cv2.NORM_L2SQR) + 1)
 
 
 def _each(work: Callable[[int], float], pairs: Array) -> Floats:
