@@ -4,11 +4,8 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
-
-import numpy as np
 
 from overread.arrays import Array
 from overread.images.image import Frame, Header, Image, ImageError
@@ -106,7 +103,6 @@ def compute(
     paths: Sequence[Path], outcomes: list[Outcome], jobs: Sequence[Job], frame: Frame
 ) -> list[Outcome]:
     """Fill in the hash, header and values that each outcome lacks, decoding each file once."""
-    _keep_freed_memory()
     batches = _Batches(jobs, frame)
     for position, (path, outcome) in enumerate(zip(paths, outcomes, strict=True)):
         wanted = [index for index in range(len(jobs)) if index not in outcome.values]
@@ -115,15 +111,6 @@ def compute(
             if (position + 1) % job.batch_size == 0 or position + 1 == len(paths):
                 batches.finish(index)
     return outcomes
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """Have each batch reuse the last one's memory; fresh pages cost a fifth of a decode.
-
-    glibc keeps up to twice the size of the largest block that has been freed, up to 32 MiB.
-    """
-    np.empty(31 * 2**20, np.uint8)
 
 
 def _read(path: Path, outcome: Outcome, frame: Frame | None) -> Image | None:

@@ -4,8 +4,11 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Protocol, TypeAlias
+
+import numpy as np
 
 from overread.arguments import PathLike
 from overread.errors import InputError
@@ -105,6 +108,7 @@ def stamp_of(path: Path) -> Stamp | None:
 
 def decode_bytes(content: bytes, frame: Frame = "first", threads: int = 1) -> Image:
     """Decode a file's content, or raise an `ImageError` that gives the reason alone."""
+    _keep_freed_memory()
     with _as_damage(content):
         file = _open(content)
         file.header.check_size()
@@ -127,6 +131,15 @@ def format_of(start: bytes) -> str | None:
     if start[:2] == b"BM" and start[6:10] == bytes(4):
         return "BMP"
     return next((kind for kind, marks in _SIGNATURES.items() if start.startswith(marks)), None)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Have each image reuse the last one's memory; fresh pages cost a fifth of a decode.
+
+    glibc keeps up to twice the size of the largest block that has been freed, up to 32 MiB.
+    """
+    np.empty(31 * 2**20, np.uint8)
 
 
 def _open(content: bytes) -> ImageFile:
