@@ -11,6 +11,7 @@ import polars as pl
 from overread.arrays import Array, Bools, Floats, Ints
 from overread.monitoring.labels import Labelled
 from overread.monitoring.log import Finding, Log
+from overread.reporting.glossary import AS_AGREEMENT
 from overread.stats import tallies
 from overread.stats.tallies import Timeline
 from overread.tables.cohort import Grouping
@@ -51,10 +52,6 @@ KINDS = {
     "case_mix": Kind("Share of exams with {}", DRIFT, EITHER, "share"),
     "other_groups": Kind("Share of exams with a new or rare {}", DRIFT, RISE, "share"),
 }
-_AS_AGREEMENT = {
-    "sensitivity": "Positive percent agreement",
-    "specificity": "Negative percent agreement",
-}
 
 
 @dataclass(frozen=True)
@@ -90,7 +87,8 @@ class Measure:
     @property
     def title(self) -> str:
         title = self.kind.title.format(self.subject)
-        title = _AS_AGREEMENT.get(self.metric, title) if self.comparator else title
+        if self.comparator and self.metric in ("sensitivity", "specificity"):
+            title = AS_AGREEMENT[self.metric].name
         return title if self.finding is None else f"{title} for {self.finding}"
 
 

@@ -194,7 +194,7 @@ TERMS = {
 }
 
 # Against a comparator, such as labels mined from reports, a match is agreement and not accuracy.
-_AS_AGREEMENT = {
+AS_AGREEMENT = {
     "sensitivity": Term(
         "Positive percent agreement",
         "percent",
@@ -268,7 +268,7 @@ def labels_name(results: "Results") -> str:
 
 def terms_for(results: "Results") -> dict[str, Term]:
     """Give the terms in which these results are to be described."""
-    terms = TERMS | (_AS_AGREEMENT if has_comparator(results) else {})
+    terms = TERMS | (AS_AGREEMENT if has_comparator(results) else {})
     if least := results.provenance.options.get("partial_specificity"):
         terms |= _partial_areas(least)
     return terms

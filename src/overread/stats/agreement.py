@@ -17,7 +17,8 @@ from overread.arrays import Array, Floats, Ints
 from overread.results.estimate import Estimate
 from overread.stats import validation
 from overread.stats.compiling import compiled
-from overread.stats.disagreement import Terms, coefficient, dot
+from overread.stats.disagreement import Terms, coefficient
+from overread.stats.products import dot
 
 Weights = Literal["unweighted", "linear", "quadratic"]
 Metric = Literal["nominal", "ordinal", "interval"]

@@ -11,6 +11,7 @@ import numpy as np
 from overread.arrays import Array, Floats, Ints
 from overread.results.estimate import Estimate
 from overread.stats import validation
+from overread.stats.products import dot
 from overread.stats.proportions import exact_interval
 
 _NO_VARIETY = "every rating is the same, so chance alone explains the agreement"
@@ -30,11 +31,6 @@ class Terms:
     expected_weight: Floats
     rarest: float
     copies: Ints | None = None
-
-
-def dot(a: Floats, b: Floats) -> float:
-    """Sum products without BLAS, whose result would depend on its number of threads."""
-    return float(np.einsum("i,i->", a, b))
 
 
 def coefficient(

@@ -23,3 +23,8 @@ def products(a: Array, b: Array | None = None) -> Floats:
     sums = np.empty((len(first), len(second)))
     _products(first, second, sums)
     return sums
+
+
+def dot(a: Array, b: Array) -> float:
+    """Give the sum of two vectors' products."""
+    return float(products(a[None], b[None]).item())
