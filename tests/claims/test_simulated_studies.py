@@ -15,6 +15,7 @@ from overread.claims.checking import judge
 from overread.claims.selectors import Evidence
 from overread.claims.spec import Criterion
 from overread.claims.verdicts import against_limits, interval
+from overread.results.frames import COMPARISONS, METRICS, conform
 from overread.stats.differences import auroc_difference, proportion_difference
 from overread.stats.proportions import proportion
 
@@ -53,8 +54,10 @@ def auroc_study(rng, positives, negatives, value, rival=None, images=1, spread=1
 
 def share_standing(test, study, runs, claims=1):
     rng, test = np.random.default_rng(6), Criterion(**test)
-    rows = (study(rng).row(metric=test.metric) for _ in range(runs))
-    ends = (interval(Evidence(row, RESULTS), 1 - 0.05 / claims) for row in rows)
+    rows = [study(rng).row(metric=test.metric) for _ in range(runs)]
+    saved = conform(COMPARISONS if test.rival else METRICS, rows).iter_rows(named=True)
+    ends = [interval(Evidence(row, RESULTS), 1 - 0.05 / claims) for row in saved]
+    assert ends.count(None) < 0.02 * runs
     return sum(bool(pair) and against_limits(test, *pair) == "stands" for pair in ends) / runs
 
 
