@@ -23,7 +23,7 @@ def settle(
     """
     if not sheet.has_repeats:
         return sheet, dict(values)
-    at = np.flatnonzero(sheet.keys.is_duplicated().to_numpy())
+    at = sheet.repeated()
     matrix = np.column_stack([column[at] for column in values.values()]).astype(np.float64)
     empty = np.asarray(np.isnan(matrix).all(axis=1))
     order, starts = _best_first(sheet, at, empty, policy)

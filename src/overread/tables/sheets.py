@@ -35,16 +35,26 @@ class Sheet:
     steps: tuple[Step, ...] = ()
 
     @cached_property
+    def _hashed(self) -> pl.Series:
+        return self.keys.hash()
+
+    @cached_property
     def hashes(self) -> Array:
         """The ids' hashes in order, which answer most questions about ids far sooner than text."""
-        return np.sort(self.keys.hash().to_numpy())
+        return np.sort(self._hashed.to_numpy())
+
+    def repeated(self, most: int | None = None) -> Ints:
+        """Give the rows of the ids that are in several, or of only `most` of those ids."""
+        twice = self.hashes[1:][self.hashes[1:] == self.hashes[:-1]][:most]
+        if not (self.ids and twice.size):
+            return np.zeros(0, dtype=np.int64)
+        alike = self._hashed.is_in(pl.Series(twice).implode()).arg_true()
+        return alike.filter(self.keys.gather(alike).is_duplicated()).to_numpy().astype(np.int64)
 
     @cached_property
     def has_repeats(self) -> bool:
         """Whether any id is in more than one row."""
-        if not self.ids or (self.hashes[1:] != self.hashes[:-1]).all():
-            return False
-        return self.keys.n_unique() < len(self.keys)
+        return bool(self.repeated(most=1).size or self.repeated().size)
 
     def lies_within(self, other: "Sheet") -> bool:
         """Tell whether every id is also in another sheet."""
