@@ -20,6 +20,8 @@ def _compiler(**options: Any) -> Callable[[Kernel], Kernel]:
 compiled = _compiler(cache=True, nogil=True)
 # May add up in another order than is written, though always in the same one.
 summing = _compiler(cache=True, nogil=True, fastmath={"reassoc"})
-# Parts of other kernels. Only `inlined` ones see their caller's constants.
+# Parts of other kernels. LLVM copies an `inner` one into each caller, and Numba an `inlined` one.
+# A `called` one is compiled once, which is quicker where it is large and has several callers.
 inner = _compiler(no_cpython_wrapper=True, forceinline=True)
+called = _compiler(no_cpython_wrapper=True)
 inlined = _compiler(inline="always")

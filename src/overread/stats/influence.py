@@ -88,7 +88,7 @@ def _sum_by_patient(
             unit, weight = np.uint64(units[case]), weights[case] if weights.size else 1.0
             sums[unit] += weight * values[run]
             held += weight * mass[unit] if mass.size else 0.0
-        if_identical += held * values[run] ** 2
+        if_identical += held * values[run] * values[run]
         start = ends[run]
     return if_identical
 

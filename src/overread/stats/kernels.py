@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from overread.arrays import Array
-from overread.stats.compiling import compiled, inlined, inner
+from overread.stats.compiling import called, compiled, inlined, inner
 
 LANES = 128
 SENSITIVITY, SPECIFICITY, ALERTS, YOUDEN = range(4)
@@ -94,7 +94,7 @@ def _eight(small: Array, cases: Cases, start: int, stop: int) -> None:
         small[lane] = four + counts[e, lane] + counts[f, lane] + counts[g, lane] + counts[h, lane]
 
 
-@inner
+@called
 def _gather(run: Array, at: np.int64, cases: Cases, small: Array, start: int, stop: int) -> None:
     """Add the resampled weight of the cases from `start` to `stop` to the lanes `at` in `run`."""
     counts, units, weights = cases
@@ -137,7 +137,8 @@ def _walk(cases: Cases, steps: Array, run: Array, small: Array, sums: Array, tra
         first, start, above = steps[step - 1, 0], steps[step - 1, 2], steps[step, 1]
         # Most steps are one plain positive, which takes a single pass over the lanes.
         lone = weights.size == 0 and steps[step, 0] == first + 1 and steps[step, 2] == above
-        held = max(above - 8, start) if lone else above
+        held = above - 8 if lone else above
+        held = held if held > start else start
         if start < held:
             _gather(run, np.int64(_FP), cases, small, start, held)
         if lone:

@@ -15,21 +15,15 @@ def _derivatives(terms: Floats, coefficients: Floats, cases: Floats, found: Floa
 
     `cases` has rows of outcomes, weights and offsets.
     """
-    count, last = terms.shape[1], terms.shape[0]
-    for case in range(count):
-        found[last, case] = -cases[2, case]
-    for term in range(last):
-        for case in range(count):
-            found[last, case] -= coefficients[term] * terms[term, case]
-    for case in range(count):
-        found[0, case] = math.exp(found[last, case])
-    for case in range(count):
-        fitted = 1 / (1 + found[0, case])
+    last = terms.shape[0]
+    for case in range(terms.shape[1]):
+        odds = cases[2, case]
+        for term in range(last):
+            odds += coefficients[term] * terms[term, case]
+        fitted = 1 / (1 + math.exp(-odds))
         found[last, case] = cases[1, case] * (cases[0, case] - fitted)
-        found[0, case] = cases[1, case] * fitted * (1 - fitted)
-    for term in range(1, last):
-        for case in range(count):
-            found[term, case] = found[0, case] * terms[term, case]
+        for term in range(last):
+            found[term, case] = cases[1, case] * fitted * (1 - fitted) * terms[term, case]
 
 
 def fit_logistic(

@@ -143,8 +143,9 @@ def _count_tables(
             for cell in range(6 if case == keys.size else 0):
                 now[cell, side + 2] = now[side + 2, cell % 4] = 0.0
             case, other = other, case
-        for cell in range(24):
-            tables[places[cut], cell // 4, cell % 4] = now[cell // 4, cell % 4]
+        for row in range(6):
+            for cell in range(4):
+                tables[places[cut], row, cell] = now[row, cell]
 
 
 def patient_cells(curve: Curve, threshold: float) -> Floats:
