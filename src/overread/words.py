@@ -1,6 +1,9 @@
 """Counts and lists of names, as messages and reports write them."""
 
+import re
 from collections.abc import Iterable
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def plural(amount: int, noun: str, many: str = "") -> str:
@@ -21,3 +24,8 @@ def quoted(values: Iterable[object], limit: int = 12) -> str:
     every = [repr(str(value)[:60]) for value in values]
     more = f" and {len(every) - limit:,} more" if len(every) > limit else ""
     return ", ".join(every[:limit]) + more
+
+
+def printable(text: str) -> str:
+    """Keep a name in a user's file from moving the cursor or recolouring the terminal."""
+    return _CONTROL.sub(" ", text)

@@ -200,6 +200,8 @@ def test_the_organiser_masks_releases_invites_and_settles(
     dataset.save_as(tmp_path / "held.dcm")
     study = serve(tmp_path / "held.dcm", scale="no,yes", rater="ann", hidden_repeats=0)
     page = tab(study.organiser)
+    # The table of people arrives after the page, and moves the button below it.
+    assert says(page, "#people", "ann")
     page.fill("#new-name", "bo")
     page.click("#add-rater")
     bo = visit(page.get_by_label("Link for bo").input_value())

@@ -1,19 +1,16 @@
 """`overread evaluate`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from overread.cli import options
+from overread.cli.options import valued
 
 Numbers = list[float] | None
 Texts = list[str] | None
-
-
-def _option(metavar: str, text: str) -> Any:
-    return Option(metavar=metavar, help=text)
 
 
 def command(
@@ -31,60 +28,56 @@ def command(
     score: options.Score = None,
     weight: options.Weight = None,
     by: options.By = None,
-    threshold: Annotated[Numbers, _option("T", "Flag scores of at least T. Repeatable.")] = None,
-    sensitivity: Annotated[Numbers, _option("S", "Target sensitivity. Repeatable.")] = None,
-    specificity: Annotated[Numbers, _option("S", "Target specificity. Repeatable.")] = None,
-    alerts: Annotated[Numbers, _option("N", "Alert budget per 1,000 cases. Repeatable.")] = None,
+    threshold: Annotated[Numbers, valued("T", "Flag scores of at least T. Repeatable.")] = None,
+    sensitivity: Annotated[Numbers, valued("S", "Target sensitivity. Repeatable.")] = None,
+    specificity: Annotated[Numbers, valued("S", "Target specificity. Repeatable.")] = None,
+    alerts: Annotated[Numbers, valued("N", "Alert budget per 1,000 cases. Repeatable.")] = None,
     youden: Annotated[bool, Option("--youden", help="Add the Youden point.")] = False,
     target_confidence: Annotated[
-        float | None, _option("C", "Meet targets on new cases with this probability.")
+        float | None, valued("C", "Meet targets on new cases with this probability.")
     ] = None,
     prevalence: Annotated[
-        Numbers, _option("P", "Restate results at this prevalence. Repeatable.")
+        Numbers, valued("P", "Restate results at this prevalence. Repeatable.")
     ] = None,
-    per_week: Annotated[float | None, _option("N", "Exams a week, to count by the week.")] = None,
+    per_week: Annotated[float | None, valued("N", "Exams a week, to count by the week.")] = None,
     uncertain: Annotated[
-        str, _option("drop|positive|negative", "What labels of -1 become.")
+        str, valued("drop|positive|negative", "What labels of -1 become.")
     ] = "drop",
     blank: options.Blank = None,
-    comparator: Annotated[
-        bool, Option("--comparator", help="The labels are no reference standard: say agreement.")
-    ] = False,
+    comparator: options.Comparator = False,
     scale: Annotated[
         Texts,
-        _option(
-            "[MODEL=]SCALE", "probability, percent, logit, log-probability, score or decision."
-        ),
+        valued("[MODEL=]SCALE", "probability, percent, logit, log-probability, score or decision."),
     ] = None,
-    where: Annotated[Texts, _option("COL=VALUE", "Keep only these rows. Repeatable.")] = None,
-    finding: Annotated[Texts, _option("NAME", "Keep only this finding. Repeatable.")] = None,
+    where: Annotated[Texts, valued("COL=VALUE", "Keep only these rows. Repeatable.")] = None,
+    finding: Annotated[Texts, valued("NAME", "Keep only this finding. Repeatable.")] = None,
     rename: Annotated[
-        Texts, _option("NEW=OLD", "Read a column under another name. Repeatable.")
+        Texts, valued("NEW=OLD", "Read a column under another name. Repeatable.")
     ] = None,
-    order: Annotated[str | None, _option("A,B,C", "The classes from lowest to highest.")] = None,
+    order: Annotated[str | None, valued("A,B,C", "The classes from lowest to highest.")] = None,
     repeats: options.Repeats = None,
     match_ids: options.MatchIds = None,
     layout: options.Layout = None,
-    votes: Annotated[int | None, _option("N", "Readers who must mark a finding.")] = None,
-    vocabulary: Annotated[Texts, _option("FILE", "More findings and synonyms. Repeatable.")] = None,
+    votes: Annotated[int | None, valued("N", "Readers who must mark a finding.")] = None,
+    vocabulary: Annotated[Texts, valued("FILE", "More findings and synonyms. Repeatable.")] = None,
     merge: Annotated[
-        Texts, _option("NAME", "Apply a contested merge of findings. Repeatable.")
+        Texts, valued("NAME", "Apply a contested merge of findings. Repeatable.")
     ] = None,
-    ensemble: Annotated[Texts, _option("mean|rank|stacked", "Add an ensemble. Repeatable.")] = None,
+    ensemble: Annotated[Texts, valued("mean|rank|stacked", "Add an ensemble. Repeatable.")] = None,
     recalibrate: Annotated[
         bool, Option("--recalibrate", help="Add each model recalibrated to this data.")
     ] = False,
-    partial_specificity: Annotated[float, _option("S", "Where the partial AUROC starts.")] = 0.9,
+    partial_specificity: Annotated[float, valued("S", "Where the partial AUROC starts.")] = 0.9,
     interval: Annotated[
-        str, _option("default|delong|percentile", "The kind of interval.")
+        str, valued("default|delong|percentile", "The kind of interval.")
     ] = "default",
     confidence_level: options.ConfidenceLevel = 0.95,
     resamples: options.Resamples = 2000,
     seed: options.Seed = 0,
     min_patients: options.MinPatients = 10,
-    dataset: Annotated[str | None, _option("NAME", "The dataset's name in the results.")] = None,
+    dataset: Annotated[str | None, valued("NAME", "The dataset's name in the results.")] = None,
     write_study: Annotated[
-        Path | None, _option("FILE", "Write the study file that repeats this run.")
+        Path | None, valued("FILE", "Write the study file that repeats this run.")
     ] = None,
     scheduler: options.Scheduler = None,
 ) -> None:

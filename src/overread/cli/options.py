@@ -5,6 +5,12 @@ from typing import Annotated
 
 from typer import Option
 
+
+def valued(metavar: str, meaning: str) -> object:
+    """Declare an option that takes a value."""
+    return Option(metavar=metavar, help=meaning)
+
+
 Out = Annotated[Path, Option("--out", metavar="DIR", help="Folder for the results.")]
 Truth = Annotated[
     Path | None, Option(metavar="FILE", help="Reference standard, if it is in a separate file.")
@@ -45,6 +51,9 @@ Blank = Annotated[
 ]
 Layout = Annotated[
     str | None, Option(metavar="NAME", help="A public dataset's label format, if not recognised.")
+]
+Comparator = Annotated[
+    bool, Option("--comparator", help="The labels are no reference standard: say agreement.")
 ]
 Cache = Annotated[bool, Option(help="Reuse and store scores by image and model.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from overread.cli import options
-from overread.words import plural
+from overread.words import plural, printable
 
 _LISTED_FAILURES = 20
 
@@ -75,8 +75,3 @@ def command(
         for file, reason in failures.head(_LISTED_FAILURES).iter_rows():
             typer.echo(printable(f"  {file}: {reason}"), err=True)
         raise typer.Exit(4)
-
-
-def printable(text: str) -> str:
-    """Keep a file's name from steering the terminal."""
-    return "".join(letter if letter.isprintable() else "?" for letter in text)

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from overread.cli.predict import Frame, Images, Model, printable
+from overread.cli.predict import Frame, Images, Model
+from overread.words import printable
 
 
 def command(

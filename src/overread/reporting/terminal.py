@@ -1,7 +1,6 @@
 """The short summary that a command prints."""
 
 import os
-import re
 import shutil
 import sys
 import textwrap
@@ -13,11 +12,9 @@ import polars as pl
 from overread.arguments import PathLike
 from overread.reporting.document import REPORT
 from overread.results.results import Results
-from overread.words import plural
+from overread.words import plural, printable
 
 _MOST_LINES = 8
-# A name in a user's file must not be able to move the cursor or recolour the terminal.
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def show(results: Results, out: PathLike | None = None) -> None:
@@ -55,7 +52,7 @@ def _first(lines: list[str], mark: str, noun: str) -> list[str]:
 
 
 def _wrapped(text: str, mark: str = "") -> str:
-    text = _CONTROL.sub(" ", text)
+    text = printable(text)
     if not sys.stdout.isatty():
         return mark + text
     width = min(shutil.get_terminal_size().columns - 1, 100)
