@@ -1,6 +1,7 @@
 """Time Overread beside its peers and print a Markdown table."""
 
 import argparse
+import math
 import os
 import pkgutil
 import tempfile
@@ -14,12 +15,16 @@ SIZES = ("small", "usual", "large")
 AREAS = [module.name for module in pkgutil.iter_modules(cases.__path__)]
 
 
+def _seconds(taken: float) -> str:
+    return f"{taken:.3g}" if taken < 100 else f"{taken:,.0f}"
+
+
 def row(case: Case, size: str) -> str:
     ours, memory, peer = measure(case)
-    against = (
-        ["", "", ""] if peer is None else [case.peer_name, f"{peer:.3g}", f"{peer / ours:.1f}x"]
-    )
-    cells = [case.name, size, case.work, f"{ours:.3g}", f"{memory:,.0f}", *against]
+    against = [case.peer_name, "crashed" * (peer is not None), ""]
+    if peer is not None and not math.isnan(peer):
+        against[1:] = _seconds(peer), f"{peer / ours:,.1f}x"
+    cells = [case.name, size, case.work, _seconds(ours), f"{memory:,.0f}", *against]
     return "| " + " | ".join(cells) + " |"
 
 

@@ -1,5 +1,6 @@
 """What a timed case is, and how it is measured."""
 
+import math
 import os
 import statistics
 import subprocess
@@ -87,7 +88,8 @@ def seconds_and_memory(work: Callable[[], object]) -> tuple[float, float]:
 def measure(case: Case) -> tuple[float, float, float | None]:
     """Give our seconds, our peak megabytes and the peer's seconds; both sides warm up alike.
 
-    Watching memory takes a little time, so the peer is never watched.
+    Watching memory takes a little time, so the peer is never watched. The time of a peer whose
+    process crashes is NaN.
     """
 
     def settled(work: Callable[[], object], first: float) -> float:
@@ -98,5 +100,10 @@ def measure(case: Case) -> tuple[float, float, float | None]:
     if case.peer is None:
         return ours, memory, None
     start = time.perf_counter()
-    case.peer()
-    return ours, memory, settled(case.peer, time.perf_counter() - start) * case.peer_scale
+    try:
+        case.peer()
+        return ours, memory, settled(case.peer, time.perf_counter() - start) * case.peer_scale
+    except subprocess.CalledProcessError as error:
+        if error.returncode > 0:
+            raise
+        return ours, memory, math.nan

@@ -27,12 +27,11 @@ SHARED = 11
 # Real datasets label fewer findings. These are at least as many as the published benchmark's.
 LABELLED = (37, 28, 18, 14, 14, 13, 13, 11, 11)
 RAPIDSTATS_SCRIPT = """
-import os, sys, polars, rapidstats
+import sys, polars, rapidstats
 frame = polars.read_csv(sys.argv[1])
 for part in (frame, *frame.partition_by("site")):
     resampler = rapidstats.Bootstrap(iterations=2000, method="percentile", seed=0)
     resampler.roc_auc(part["label"], part["score"])
-os._exit(0)  # It can crash while Python shuts down.
 """
 
 
