@@ -25,6 +25,7 @@ def test_the_demo_finds_what_was_planted(demo, verdict):
     assert "RED fires on 0 of 775" in verdict(results, "silent-class")[1]
     assert results.private["patient_overlap.csv"]["patient"].to_list() == ["pt12", "pt3"]
     assert results.private["duplicates.csv"]["how"][0] == "mirrored"
+    assert not any("has no row" in note for note in results.notes)  # Only the test split needs any.
 
 
 def test_the_quality_claim_selects_one_row_and_is_withdrawn(demo, cli):

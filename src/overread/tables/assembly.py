@@ -62,11 +62,12 @@ def assemble(
         m.failed.any() for m in models
     ):
         everything = _received(truth, models, options)
-    # The flow counts the files' rows, so it cannot show the rows that a file lacks.
+    # The flow counts the files' rows, so it cannot show the rows that a file lacks. A caller that
+    # keeps unscored cases knows which of them needed a score, and accounts for those itself.
     gaps = [
         f"{model.name} has no row for {lacking:,} of the {len(rows):,} cases."
         for model, at in zip(models, at_rows, strict=True)
-        if (lacking := np.count_nonzero(at[rows] < 0))
+        if not unscored and (lacking := np.count_nonzero(at[rows] < 0))
     ]
     notes = (*gaps, *cohort.notes)
     return replace(cohort, flow=flow, excluded=excluded, received=everything, notes=notes)
