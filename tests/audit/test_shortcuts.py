@@ -149,6 +149,16 @@ def test_small_strata_are_withheld(figure):
     assert large["estimate"] > 0.9
 
 
+def test_a_patient_in_two_small_strata_counts_once(figure):
+    cases = table(112).with_columns(
+        patient=pl.Series([*range(6), *range(106)]),
+        view=pl.Series(["LL"] * 6 + ["RL"] * 6 + ["PA"] * 100),
+    )
+    large = figure(overread.audit(cases), "model", "auroc", "view=PA")
+    assert (large["n"], large["positives"]) == (None, None)
+    assert large["estimate"] > 0.9
+
+
 def test_uncertain_labels_are_left_out_and_counted(figure):
     cases = table(100).with_columns(label=pl.when(pl.col("id") < 7).then(-1).otherwise("label"))
     results = overread.audit(cases)

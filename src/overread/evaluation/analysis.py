@@ -62,8 +62,8 @@ def _origins(dataset: Dataset) -> Iterator[Block]:
 def _dataset_part(dataset: Dataset, original: Cohort) -> Part:
     """Give what concerns a dataset and no one finding."""
     rows = [
-        *named("metrics", failure_rows(dataset)),
-        *named("characteristics", characteristics(dataset)),
+        *failure_rows(dataset),
+        *characteristics(dataset),
         *named("operating_points", _origins(dataset)),
         *named("uncertain", policy_rows(dataset, original)),
     ]
@@ -130,7 +130,7 @@ def analyse(cohorts: Sequence[Cohort], settings: Settings, provenance: Provenanc
         contests = [c for part in parts for c in part.contests if c.dataset == dataset.name]
         parts += [analyse_classes(dataset, contests), _dataset_part(dataset, original)]
     frames = _frames(datasets, parts)
-    covers = cover_small_cells(frames, datasets)
+    covers = cover_small_cells(frames)
     comparisons = frames["comparisons"] = adjusted(frames["comparisons"])
     if derived := {model for dataset in datasets for model in dataset.derived}:
         frames["adjustments"] = adjustments_table(frames["metrics"], comparisons, derived)

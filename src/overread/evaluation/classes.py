@@ -17,6 +17,7 @@ from overread.evaluation.operating import spot_rows, tables_of
 from overread.evaluation.placing import Placed
 from overread.evaluation.points import ARGMAX
 from overread.evaluation.rows import Block, contrast_block, metric_block
+from overread.evaluation.small_cells import covers
 from overread.results.check import Check
 from overread.stats.agreement import cohen_kappa
 from overread.stats.differences import share_contrasts
@@ -71,18 +72,22 @@ def _share(dataset: Dataset, hits: Sample) -> Figure:
     return dataset.share_figure(sample_tallies([hits]), "no cases")
 
 
-def _overall_rows(dataset: Dataset, classes: Classes, guesses: dict[str, Ints]) -> Iterator[Block]:
+def _overall_rows(
+    dataset: Dataset, classes: Classes, guesses: dict[str, Ints]
+) -> Iterator[tuple[str, Block]]:
     for model, predicted in guesses.items():
         usable = (classes.index >= 0) & (predicted >= 0)
-        for subgroup in dataset.subgroups:
-            hits = dataset.sample(predicted == classes.index, usable, subgroup)
+        samples = dataset.samples(predicted == classes.index, usable)
+        for subgroup, hits in samples.items():
             labels = sample_labels(dataset, subgroup, hits) | {"model": model, "positives": None}
             if dataset.withholds(subgroup, hits):
-                yield metric_block([labels], {"accuracy": Figure(np.array([np.nan]))})
+                figures = {"accuracy": Figure(np.array([np.nan]))}
             elif model == MAJORITY or not hits.size:
-                yield metric_block([labels], {"accuracy": _share(dataset, hits)})
+                figures = {"accuracy": _share(dataset, hits)}
             else:
-                yield metric_block([labels], _figures(dataset, classes, predicted, hits))
+                figures = _figures(dataset, classes, predicted, hits)
+            yield "metrics", metric_block([labels], figures)
+        yield from covers(dataset, samples)
 
 
 def _accuracy_differences(
@@ -174,7 +179,7 @@ def analyse_classes(dataset: Dataset, contests: Sequence[Contest]) -> Part:
     commonest = np.bincount(classes.index[known], None if weight is None else weight[known], 1)
     with_baseline = guesses | {MAJORITY: np.full(known.size, commonest.argmax())}
     rows = [
-        *named("metrics", _overall_rows(dataset, classes, with_baseline)),
+        *_overall_rows(dataset, classes, with_baseline),
         *named("comparisons", _accuracy_differences(dataset, classes.index, with_baseline)),
         *named("confusion", (_confusion(dataset, classes, *guess) for guess in guesses.items())),
     ]

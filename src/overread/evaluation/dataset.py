@@ -119,10 +119,9 @@ class Dataset:
         rows = self.subgroups[subgroup]
         return Sample.of(outcome, self.cohort.patient, self.cohort.weight, rows[usable[rows]])
 
-    def patients_of(self, subgroup: str) -> list[int]:
-        """Give the patient of each case of a subgroup."""
-        rows, patient = self.subgroups[subgroup], self.cohort.patient
-        return list(rows if patient is None else patient[rows])
+    def samples(self, outcome: Bools, usable: Bools) -> dict[str, Sample]:
+        """Take the usable cases of the whole cohort and of each subgroup."""
+        return {subgroup: self.sample(outcome, usable, subgroup) for subgroup in self.subgroups}
 
     def withholds(self, subgroup: str, sample: Sample) -> bool:
         """Whether a subgroup has too few patients to appear in files that are passed on."""

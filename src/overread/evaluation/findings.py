@@ -18,6 +18,7 @@ from overread.evaluation.pairs import matches, pair_rows
 from overread.evaluation.placing import place_points
 from overread.evaluation.probabilities import probability_rows
 from overread.evaluation.rows import Block
+from overread.evaluation.small_cells import finding_covers
 from overread.evaluation.subgroups import gap_rows
 from overread.results.check import Check
 from overread.tables.cohort import Cohort
@@ -92,6 +93,7 @@ def _analyse_finding(finding: Finding, curve_points: int) -> Part:
         *named("coverage", coverage(finding)),
         *named("lacking_resamples", _lacking_resamples(finding)),
         *named("worst_errors", _worst_errors(finding)),
+        *finding_covers(finding),
     ]
     return Part(rows, list(finding_checks(finding)), list(contests(finding)))
 

@@ -1,56 +1,71 @@
 """Keeping a withheld subgroup's counts from following by subtraction."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
 import polars as pl
 
+from overread.evaluation.cells import Finding
 from overread.evaluation.dataset import Dataset
+from overread.evaluation.rows import Block
+from overread.stats.sample import Sample
 from overread.stats.two_by_two import CELLS
-from overread.tables.cohort import MISSING_GROUP
+from overread.tables.disclosure import COVER_NOTE, cover
+from overread.words import listed
 
-_NOTE = "counts withheld, since they would reveal those of a smaller subgroup"
+COVERS = "covers"
 
 
-def _covers(dataset: Dataset, people: pl.DataFrame) -> Iterator[str]:
-    """Give the smallest shown subgroup beside any whose withheld neighbours are few in all.
-
-    Having no value is no trait by which to know a person, so that group alone needs no cover.
-    """
-    shown = dict(
-        people.filter(withheld=False).select("subgroup", pl.coalesce("patients", "n")).rows()
-    )
+def covers(
+    dataset: Dataset, samples: Mapping[str, Sample], finding: str | None = None
+) -> Iterator[tuple[str, Block]]:
+    """Name the subgroups that lose their counts for one finding or, with none, throughout."""
     for grouping in dataset.cohort.groups.values():
-        present = [label for label in grouping.labels if label in dataset.subgroups]
-        hidden = [label for label in present if label not in shown]
-        if len(hidden) == len(present) or all(h.endswith(f"={MISSING_GROUP}") for h in hidden):
-            continue
-        patients = {one for label in hidden for one in dataset.patients_of(label)}
-        if len(patients) < dataset.settings.min_patients:
-            yield min((label for label in present if label in shown), key=shown.__getitem__)
+        present = [label for label in grouping.labels if label in samples]
+        # Sizes in the whole dataset, so that every finding and model picks the same subgroup.
+        present.sort(key=lambda label: dataset.subgroups[label].size)
+        patients = {label: samples[label].members for label in present}
+        if label := cover(patients, dataset.settings.min_patients):
+            yield COVERS, {"dataset": dataset.name, "finding": finding, "subgroup": label}
+
+
+def finding_covers(finding: Finding) -> Iterator[tuple[str, Block]]:
+    """Cover the subgroups that are small only in this finding's labels, or in a model's scores."""
+    dataset = finding.dataset
+    for model in dict.fromkeys(cell.model for cell in finding.own if cell.withheld):
+        samples = {label: finding.cell(model, label).sample for label in dataset.subgroups}
+        yield from covers(dataset, samples, finding.name)
 
 
 def _emptied(where: pl.Expr, *columns: str) -> list[pl.Expr]:
-    return [pl.when(~where).then(column).alias(column) for column in columns]
+    return [pl.when(where).then(None).otherwise(column).alias(column) for column in columns]
 
 
-def cover_small_cells(frames: dict[str, pl.DataFrame], datasets: Sequence[Dataset]) -> list[str]:
+def cover_small_cells(frames: dict[str, pl.DataFrame]) -> list[str]:
     """Empty the counts of each covering subgroup, and say so. Its other figures stay."""
+    if COVERS not in frames:
+        return []
     notes = []
-    for dataset in datasets:
-        here = pl.col("dataset") == dataset.name
-        if not (labels := list(_covers(dataset, frames["characteristics"].filter(here)))):
-            continue
-        covered = here & pl.col("subgroup").is_in(labels)
+    wanted = frames.pop(COVERS).unique(maintain_order=True)
+    for dataset, label, findings in (
+        wanted.group_by("dataset", "subgroup", maintain_order=True).agg("finding").rows()
+    ):
+        throughout = None in findings
+        here = (pl.col("dataset") == dataset) & (throughout or pl.col("finding").is_in(findings))
+        own = here & (pl.col("subgroup") == label)
+        covered = own & pl.col("n").is_not_null()
         counted = covered & pl.col("metric").is_in(CELLS)
         vague = pl.col("note").str.replace(r"rests on .*", "rests on few patients")
+        note = pl.when(counted).then(pl.lit(COVER_NOTE)).when(covered).then(vague).otherwise("note")
         frames["metrics"] = frames["metrics"].with_columns(
             *_emptied(covered, "n", "positives", "patients", "effective_n"),
             *_emptied(counted, "estimate"),
-            note=pl.when(counted).then(pl.lit(_NOTE)).when(covered).then(vague).otherwise("note"),
+            note=note,
         )
-        in_gap = here & (pl.col("a").is_in(labels) | pl.col("b").is_in(labels))
-        frames["comparisons"] = frames["comparisons"].with_columns(_emptied(covered | in_gap, "n"))
-        people = frames["characteristics"]
-        frames["characteristics"] = people.with_columns(_emptied(covered, "n", "patients"))
-        notes += [f"{dataset.name}, {label}: {_NOTE}." for label in labels]
+        in_gap = here & ((pl.col("a") == label) | (pl.col("b") == label))
+        frames["comparisons"] = frames["comparisons"].with_columns(_emptied(own | in_gap, "n"))
+        if throughout:
+            people = frames["characteristics"]
+            frames["characteristics"] = people.with_columns(_emptied(own, "n", "patients"))
+        scope = "" if throughout else f" for {listed(findings, 3)}"
+        notes.append(f"{dataset}, {label}{scope}: {COVER_NOTE}.")
     return notes

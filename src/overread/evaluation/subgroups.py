@@ -12,6 +12,7 @@ from overread.evaluation.dataset import WHOLE, Dataset
 from overread.evaluation.operating import tables_of
 from overread.evaluation.placing import Placed
 from overread.evaluation.rows import Block, contrast_block
+from overread.evaluation.small_cells import covers
 from overread.stats.differences import Contrasts
 from overread.stats.gaps import auroc_gaps, share_gaps
 from overread.stats.influence import spread_of
@@ -93,16 +94,18 @@ def gap_rows(finding: Finding, placed: Mapping[str, list[Placed]]) -> Iterator[B
             yield _block(finding, cells, pairs, contrasts, **labels)
 
 
-def characteristics(dataset: Dataset) -> Iterator[Block]:
+def characteristics(dataset: Dataset) -> Iterator[tuple[str, Block]]:
     """Count the labelled cases and patients of each subgroup."""
     labelled = np.logical_or.reduce([truth >= 0 for truth in dataset.cohort.truth.values()])
-    for subgroup in dataset.subgroups:
-        sample = dataset.sample(labelled, labelled, subgroup)
+    samples = dataset.samples(labelled, labelled)
+    for subgroup, sample in samples.items():
         withheld = dataset.withholds(subgroup, sample)
-        yield {
+        row = {
             "dataset": dataset.name,
             "subgroup": subgroup,
             "n": None if withheld else sample.size,
             "patients": None if withheld or dataset.cohort.patient is None else sample.members.size,
             "withheld": withheld,
         }
+        yield "characteristics", row
+    yield from covers(dataset, samples)

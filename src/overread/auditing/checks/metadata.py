@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from overread.arrays import Floats
+from overread.arrays import Bools, Floats
 from overread.auditing import baselines, learners, shortcuts
 from overread.auditing.forest import forest
-from overread.auditing.scoring import headlines
+from overread.auditing.scoring import Target, headlines
 from overread.auditing.settings import NO_LABELS
-from overread.auditing.study import Findings, Study
+from overread.auditing.study import Findings, Guesses, Study
 from overread.results.estimate import Estimate
+from overread.tables.disclosure import COVER_NOTE, cover
 from overread.words import listed
 
 CODE = "shortcut-metadata"
 LIMIT = 0.5
 SIZE = "image size"
 _MOST_INDICATORS = 30
-_COVERING = "counts withheld, since they would reveal those of a smaller stratum"
 
 
 def run(study: Study) -> Findings:
@@ -71,23 +71,26 @@ def _within_strata(study: Study) -> list[dict[str, Any]]:
     rows = []
     for strata in study.strata.values():
         codes = np.unique(strata.index[study.tested]).tolist()
+        members = {strata.labels[code]: strata.index == code for code in codes}
         for target in headlines(study) if len(codes) > 1 else ():
-            estimates = [target.estimate(study.model, strata.index == code) for code in codes]
-            for code, shown in zip(codes, _shown(estimates, study), strict=True):
-                named = target.named(model=study.model.name, subgroup=strata.labels[code])
-                rows.append(shown.row(**named))
+            for label, shown in _shown(target, study.model, members).items():
+                rows.append(shown.row(**target.named(model=study.model.name, subgroup=label)))
     return rows
 
 
-def _shown(strata: list[Estimate], study: Study) -> list[Estimate]:
+def _shown(target: Target, model: Guesses, members: dict[str, Bools]) -> dict[str, Estimate]:
     """Withhold the small strata, and the counts that would give theirs away by subtraction."""
-    fewest, sizes = study.settings.min_patients, [each.patients or 0 for each in strata]
+    study, cases = target.study, target.cases
+    fewest = study.settings.min_patients
+    by_size = sorted(members, key=lambda label: np.count_nonzero(members[label] & study.tested))
+    patients = {label: np.unique(study.group[members[label] & cases]) for label in by_size}
     withheld = Estimate(np.nan, note=f"withheld: fewer than {fewest} patients")
-    shown = [each if size >= fewest else withheld for each, size in zip(strata, sizes, strict=True)]
-    large = [size for size in sizes if size >= fewest]
-    if large and 0 < sum(sizes) - sum(large) < fewest:
-        cover = sizes.index(min(large))
-        shown[cover] = replace(
-            shown[cover], n=None, positives=None, patients=None, effective_n=np.nan, note=_COVERING
+    shown = {
+        label: target.estimate(model, among) if patients[label].size >= fewest else withheld
+        for label, among in members.items()
+    }
+    if label := cover(patients, fewest):
+        shown[label] = replace(
+            shown[label], n=None, positives=None, patients=None, effective_n=np.nan, note=COVER_NOTE
         )
     return shown
