@@ -2,9 +2,9 @@
 
 import cv2
 import numpy as np
-from numba import njit
 
 from overread.arrays import Array, Floats
+from overread.stats.compiling import pixel_loop, pixel_part
 
 FEATURES = {
     "brightness": "mean grey level",
@@ -49,7 +49,7 @@ def measure(image: Array) -> Floats:
     return _measure(pixels, len(pixels) // _ROWS | 1)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@pixel_loop
 def _measure(pixels: Array, step: int) -> Floats:
     height, width = pixels.shape
     counts = np.zeros(_BINS, np.int64)
@@ -83,7 +83,7 @@ def _measure(pixels: Array, step: int) -> Floats:
     return values
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@pixel_part
 def _add_row(above: Array, row: Array, below: Array, origin: float, sums: Floats) -> None:
     """Add one row's share. Levels count from `origin`, so that a flat image sums to zero."""
     level = square = laplacian = edges = noise = np.float32(0)

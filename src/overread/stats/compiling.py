@@ -1,7 +1,7 @@
-"""How the loops of the statistics are compiled.
+"""How the loops are compiled.
 
-They are few and plain, because a first run waits for them. None allocates, so none needs
-reference counts, which would cost more than a short run.
+They are few and plain, because a first run waits for them. Those of the statistics do not
+allocate, so they need no reference counts, which would cost more than a short run.
 """
 
 from collections.abc import Callable
@@ -13,8 +13,8 @@ Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 
 def _compiler(**options: Any) -> Callable[[Kernel], Kernel]:
-    options |= {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Callable[[Kernel], Kernel], njit(**options))
+    usual: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(Callable[[Kernel], Kernel], njit(**usual | options))
 
 
 compiled = _compiler(cache=True, nogil=True)
@@ -25,3 +25,7 @@ summing = _compiler(cache=True, nogil=True, fastmath={"reassoc"})
 inner = _compiler(no_cpython_wrapper=True, forceinline=True)
 called = _compiler(no_cpython_wrapper=True)
 inlined = _compiler(inline="always")
+# Loops over pixels may allocate and reorder their arithmetic. Their parts must be copied in: a
+# first run would call a part as it was compiled alone, and later runs one that rounds differently.
+pixel_loop = _compiler(cache=True, nogil=True, fastmath=True, _nrt=True)
+pixel_part = _compiler(no_cpython_wrapper=True, forceinline=True, fastmath=True, _nrt=True)

@@ -5,15 +5,15 @@ count from the centre, in widths of the image, so one warp serves both sizes of 
 """
 
 import numpy as np
-from numba import njit
 
 from overread.arrays import Array
+from overread.stats.compiling import pixel_loop, pixel_part
 
 _REACH = 8
 _BLOCKS = 6
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@pixel_part
 def _resample(texture: Array, warp: Array, margin: int, out: Array, inside: Array) -> None:
     """Interpolate in fixed point, with 16 bits for a place and 8 for a weight."""
     side = len(texture)
@@ -39,7 +39,7 @@ def _resample(texture: Array, warp: Array, margin: int, out: Array, inside: Arra
                 mask[np.uint64(x)] = 1
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@pixel_part
 def _dot(a: Array, b: Array) -> float:
     total = np.float32(0)
     for at in range(len(a)):
@@ -47,7 +47,7 @@ def _dot(a: Array, b: Array) -> float:
     return float(total)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@pixel_loop
 def place(first: Array, second: Array, warp: Array) -> float:
     """Find the warp's shift by trying them all, and give the correlation at the best one.
 
@@ -76,7 +76,7 @@ def place(first: Array, second: Array, warp: Array) -> float:
     return float(best / np.sqrt(_dot(window, window) * energy + 1))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@pixel_loop
 def refine(first: Array, second: Array, warp: Array, steps: int) -> float:
     """Improve the warp by Gauss-Newton steps (Lucas and Kanade); give the last correlation."""
     side = len(first)
@@ -106,7 +106,7 @@ def refine(first: Array, second: Array, warp: Array, steps: int) -> float:
     return float(correlation)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@pixel_part
 def _fill_slopes(texture: Array, inside: Array, slopes: Array) -> None:
     """Write how each pixel changes with each of a warp's six numbers."""
     side = len(texture)
@@ -127,7 +127,7 @@ def _fill_slopes(texture: Array, inside: Array, slopes: Array) -> None:
                 by_shift[x] = slope * np.float32(side)
 
 
-@njit(cache=True, nogil=True)
+@pixel_part
 def _step(system: Array, warp: Array) -> float:
     """Solve the normal equations, compose the answer into the warp and give its size."""
     for pivot in range(6):
@@ -145,7 +145,7 @@ def _step(system: Array, warp: Array) -> float:
     return size
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@pixel_loop
 def blocks(first: Array, second: Array, warp: Array) -> Array:
     """Give, for each block of a grid, the sums of ab, aa and bb where the textures overlap."""
     side = len(first)

@@ -4,10 +4,10 @@ import hashlib
 
 import cv2
 import numpy as np
-from numba import njit
 
 from overread.arrays import Array
 from overread.images.features import grey
+from overread.stats.compiling import pixel_loop, pixel_part
 
 FINE = 96
 COARSE = 48
@@ -68,7 +68,7 @@ def _bell(sigma: float) -> Array:
 _COARSE_BELLS, _FINE_BELLS = (tuple(map(_bell, (0.6, wide, 1.5 * wide))) for wide in (2.0, 1.3))
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@pixel_loop
 def _texture(image: Array, bells: tuple[Array, ...], floor: float) -> Array:
     """Do in one call what would be a dozen, for each of which threads queue at the GIL."""
     side, (finest, widest, around) = len(image), bells
@@ -85,7 +85,7 @@ def _texture(image: Array, bells: tuple[Array, ...], floor: float) -> Array:
     return texture
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@pixel_part
 def _smooth(image: Array, bell: Array) -> Array:
     """Blur a square image down and then across, mirrored at its edges."""
     side, reach = len(image), len(bell) // 2
@@ -104,7 +104,7 @@ def _smooth(image: Array, bell: Array) -> Array:
     return smooth
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
+@pixel_part
 def _add(total: Array, row: Array, weight: float) -> None:
     for x in range(len(row)):
         total[x] += weight * row[x]
