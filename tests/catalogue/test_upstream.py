@@ -107,7 +107,8 @@ def test_xraydar(chests, folder):
 @pytest.mark.slow
 def test_xraydar_cleans_dicom_to_the_same_pixels(chests, folder, radiographs):
     source = clone("xraydar-cv")
-    real = [*(source / "demo_data").iterdir(), chests["monochrome1"], chests["native dicom"]]
+    samples = [file for file in (source / "demo_data").iterdir() if file.suffix != ".csv"]
+    real = [*samples, chests["monochrome1"], chests["native dicom"]]
     files = [*real, *radiographs(folder, 300)]
     run("xraydar_cleaning", source, folder, files)
     cropped = 0
