@@ -84,6 +84,33 @@ def test_a_cut_off_file_is_refused(tmp_path, monkeypatch, suffix, lenient):
         read_image(path)
 
 
+@pytest.mark.parametrize(
+    ("suffix", "mode", "options"),
+    [
+        ("png", "P", {}),
+        ("png", "1", {}),
+        ("jpg", "CMYK", {}),
+        ("jpg", "L", {"progressive": True}),
+        ("tif", "RGB", {"tiffinfo": {278: 8}}),
+        ("tif", "L", {"compression": "tiff_lzw"}),
+        ("bmp", "P", {}),
+        ("webp", "RGB", {"lossless": True}),
+    ],
+)
+def test_no_cut_gives_other_pixels(tmp_path, monkeypatch, suffix, mode, options):
+    monkeypatch.setattr("PIL.ImageFile.LOAD_TRUNCATED_IMAGES", True)
+    path = tmp_path / f"a.{suffix}"
+    PIL.Image.fromarray(noise((64, 64, 3), np.uint8)).convert(mode).save(path, **options)
+    content, whole, refused = path.read_bytes(), read_image(path), 0
+    for length in np.linspace(20, len(content) - 1, 40, dtype=int):
+        path.write_bytes(content[:length])
+        try:
+            assert np.array_equal(read_image(path), whole), length
+        except InputError:
+            refused += 1
+    assert refused >= 38
+
+
 def test_a_huge_png_is_refused_from_its_header(tmp_path):
     content = bytearray(cv2.imencode(".png", np.zeros((4, 4), np.uint8))[1])
     content[16:24] = struct.pack(">II", 100_000, 100_000)

@@ -29,10 +29,15 @@ _ORIENTATIONS = {
 class _Whole(BytesIO):
     """Refuses a read past the end, which any code in the process can tell Pillow to forgive."""
 
+    def __init__(self, content: bytes) -> None:
+        super().__init__(content)
+        self._length = len(content)
+
     def read(self, size: int | None = -1) -> bytes:
-        if not (data := super().read(size)) and size:
+        # Even a read of nothing: Pillow asks for no more than is left, however much it needs.
+        if self.tell() >= self._length:
             raise OSError("it is cut short")
-        return data
+        return super().read(size)
 
 
 class RasterFile:
