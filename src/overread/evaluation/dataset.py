@@ -14,7 +14,7 @@ from overread.stats.proportions import Tally
 from overread.stats.ranking import delong_method
 from overread.stats.resampling import Resampler
 from overread.stats.sample import Sample
-from overread.tables.cohort import MISSING_GROUP, Cohort, Model
+from overread.tables.cohort import Cohort, Model, is_missing_group
 
 WHOLE = "all"
 # With more groups than this, each is set against the largest and not against every other.
@@ -98,7 +98,7 @@ class Dataset:
             if len(labels) <= _MOST_GROUPS_IN_PAIRS:
                 pairs += combinations(labels, 2)
                 continue
-            named = [label for label in labels if not label.endswith(f"={MISSING_GROUP}")]
+            named = [label for label in labels if not is_missing_group(label)]
             largest = max(named or labels, key=lambda label: self.subgroups[label].size)
             pairs += [(label, largest) for label in labels if label != largest]
         return list(dict.fromkeys(pairs))
@@ -126,8 +126,3 @@ class Dataset:
     def withholds(self, subgroup: str, sample: Sample) -> bool:
         """Whether a subgroup has too few patients to appear in files that are passed on."""
         return subgroup != WHOLE and sample.members.size < max(self.settings.min_patients, 1)
-
-    @property
-    def withheld_note(self) -> str:
-        """What stands in place of a withheld figure."""
-        return f"withheld: fewer than {max(self.settings.min_patients, 1)} patients"

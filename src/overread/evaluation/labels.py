@@ -5,6 +5,7 @@ from typing import Any
 from overread.evaluation.cells import Cell, Finding
 from overread.evaluation.dataset import WHOLE, Dataset
 from overread.stats.sample import Sample
+from overread.tables.disclosure import withheld_note
 from overread.words import plural
 
 # Below this many patients with an outcome, figures say how few they rest on.
@@ -25,7 +26,7 @@ def sample_labels(dataset: Dataset, subgroup: str, sample: Sample) -> dict[str, 
     """Give the dataset, subgroup and counts; a withheld subgroup has a reason and no counts."""
     where = {"dataset": dataset.name, "subgroup": subgroup}
     if dataset.withholds(subgroup, sample):
-        return where | {"undefined": dataset.withheld_note}
+        return where | {"undefined": withheld_note(dataset.settings.min_patients)}
     return where | sample.counts()
 
 

@@ -40,32 +40,36 @@ def _emptied(where: pl.Expr, *columns: str) -> list[pl.Expr]:
     return [pl.when(where).then(None).otherwise(column).alias(column) for column in columns]
 
 
+def _among(wanted: pl.DataFrame, subgroup: str = "subgroup") -> pl.Expr:
+    """Mark the rows that match one of `wanted`, reading their subgroup from the column named."""
+    keys = [pl.col(subgroup if name == "subgroup" else name).alias(name) for name in wanted.columns]
+    return pl.struct(keys).is_in(wanted.to_struct().implode())
+
+
 def cover_small_cells(frames: dict[str, pl.DataFrame]) -> list[str]:
     """Empty the counts of each covering subgroup, and say so. Its other figures stay."""
     if COVERS not in frames:
         return []
-    notes = []
     wanted = frames.pop(COVERS).unique(maintain_order=True)
-    for dataset, label, findings in (
-        wanted.group_by("dataset", "subgroup", maintain_order=True).agg("finding").rows()
-    ):
-        throughout = None in findings
-        here = (pl.col("dataset") == dataset) & (throughout or pl.col("finding").is_in(findings))
-        own = here & (pl.col("subgroup") == label)
-        covered = own & pl.col("n").is_not_null()
-        counted = covered & pl.col("metric").is_in(CELLS)
-        vague = pl.col("note").str.replace(r"rests on .*", "rests on few patients")
-        note = pl.when(counted).then(pl.lit(COVER_NOTE)).when(covered).then(vague).otherwise("note")
-        frames["metrics"] = frames["metrics"].with_columns(
-            *_emptied(covered, "n", "positives", "patients", "effective_n"),
-            *_emptied(counted, "estimate"),
-            note=note,
-        )
-        in_gap = here & ((pl.col("a") == label) | (pl.col("b") == label))
-        frames["comparisons"] = frames["comparisons"].with_columns(_emptied(own | in_gap, "n"))
-        if throughout:
-            people = frames["characteristics"]
-            frames["characteristics"] = people.with_columns(_emptied(own, "n", "patients"))
-        scope = "" if throughout else f" for {listed(findings, 3)}"
-        notes.append(f"{dataset}, {label}{scope}: {COVER_NOTE}.")
-    return notes
+    throughout = wanted.filter(pl.col("finding").is_null()).drop("finding")
+    own, as_a, as_b = (
+        _among(throughout, column) | _among(wanted, column) for column in ("subgroup", "a", "b")
+    )
+    covered = own & pl.col("n").is_not_null()
+    counted = covered & pl.col("metric").is_in(CELLS)
+    vague = pl.col("note").str.replace(r"rests on .*", "rests on few patients")
+    frames["metrics"] = frames["metrics"].with_columns(
+        *_emptied(covered, "n", "positives", "patients", "effective_n"),
+        *_emptied(counted, "estimate"),
+        note=pl.when(counted).then(pl.lit(COVER_NOTE)).when(covered).then(vague).otherwise("note"),
+    )
+    frames["comparisons"] = frames["comparisons"].with_columns(_emptied(own | as_a | as_b, "n"))
+    people = frames["characteristics"]
+    frames["characteristics"] = people.with_columns(_emptied(_among(throughout), "n", "patients"))
+    each = wanted.group_by("dataset", "subgroup", maintain_order=True).agg("finding")
+    return [_note(*row) for row in each.rows()]
+
+
+def _note(dataset: str, label: str, findings: list[str | None]) -> str:
+    scope = "" if None in findings else f" for {listed(filter(None, findings), 3)}"
+    return f"{dataset}, {label}{scope}: {COVER_NOTE}."

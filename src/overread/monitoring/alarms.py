@@ -12,7 +12,7 @@ from overread.monitoring.log import Log
 from overread.monitoring.measures import Measure, Sample
 from overread.stats import tallies
 from overread.stats.tallies import Timeline
-from overread.tables.cohort import MISSING_GROUP, Grouping
+from overread.tables.cohort import Grouping, is_missing_group
 
 
 @dataclass(frozen=True)
@@ -89,13 +89,9 @@ def _suspects(log: Log, measure: Measure) -> list[Grouping]:
 
 def _source(shares: Sequence[Share]) -> Share | None:
     """Name a group only if it stands out at the 5% level, allowing for all that were tried."""
-    named = (share for share in shares if not _is_missing(share.label))
+    named = (share for share in shares if not is_missing_group(share.label))
     best = max(named, key=lambda share: share.z, default=None)
     return best if best and best.z > ndtri(1 - 0.05 / len(shares)) else None
-
-
-def _is_missing(label: str) -> bool:
-    return label.endswith(f"={MISSING_GROUP}")
 
 
 def _by_group(
@@ -174,7 +170,7 @@ def version_changes(log: Log, min_patients: int) -> list[VersionChange]:
     cell = log.timeline.period * count + versions.index
     exams = np.bincount(cell, minlength=len(log.calendar) * count).reshape(-1, count)
     # Failed exams often come without a version.
-    named = [not _is_missing(label) for label in versions.labels]
+    named = [not is_missing_group(label) for label in versions.labels]
     exams = exams * (named & (exams.sum(axis=0) >= min_patients))
     changes: list[VersionChange] = []
     seen: set[int] = set()

@@ -63,6 +63,11 @@ class Grouping:
     notes: tuple[str, ...] = ()
 
 
+def is_missing_group(label: str) -> bool:
+    """Tell whether a grouping's label is that of the cases with no value."""
+    return label.endswith(f"={MISSING_GROUP}")
+
+
 @dataclass(frozen=True)
 class Cohort:
     """Arrays with one entry a case, in an order that does not depend on the files' row order.

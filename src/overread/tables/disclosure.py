@@ -1,13 +1,18 @@
-"""Which shown subgroup must lose its counts, so that withheld ones do not follow by subtraction."""
+"""Withholding small subgroups, and keeping their counts from following by subtraction."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
 from overread.arrays import Ints
-from overread.tables.cohort import MISSING_GROUP
+from overread.tables.cohort import is_missing_group
 
 COVER_NOTE = "counts withheld, since they would reveal those of a smaller subgroup"
+
+
+def withheld_note(fewest: int) -> str:
+    """Say what stands in place of a withheld figure."""
+    return f"withheld: fewer than {max(fewest, 1)} patients"
 
 
 def cover(patients: Mapping[str, Ints], fewest: int) -> str | None:
@@ -17,7 +22,7 @@ def cover(patients: Mapping[str, Ints], fewest: int) -> str | None:
     no value is no trait by which to know a person, so that subgroup alone needs no cover.
     """
     hidden = {label: own for label, own in patients.items() if 0 < own.size < fewest}
-    if all(label.endswith(f"={MISSING_GROUP}") for label in hidden):
+    if all(map(is_missing_group, hidden)):
         return None
     if np.unique(np.concatenate(list(hidden.values()))).size >= fewest:
         return None

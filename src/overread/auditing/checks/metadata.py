@@ -12,7 +12,7 @@ from overread.auditing.scoring import Target, headlines
 from overread.auditing.settings import NO_LABELS
 from overread.auditing.study import Findings, Guesses, Study
 from overread.results.estimate import Estimate
-from overread.tables.disclosure import COVER_NOTE, cover
+from overread.tables.disclosure import COVER_NOTE, cover, withheld_note
 from overread.words import listed
 
 CODE = "shortcut-metadata"
@@ -70,21 +70,25 @@ def _within_strata(study: Study) -> list[dict[str, Any]]:
         return []
     rows = []
     for strata in study.strata.values():
-        codes = np.unique(strata.index[study.tested]).tolist()
-        members = {strata.labels[code]: strata.index == code for code in codes}
+        codes, sizes = np.unique(strata.index[study.tested], return_counts=True)
+        members = {strata.labels[c]: strata.index == c for c in codes[sizes.argsort(kind="stable")]}
         for target in headlines(study) if len(codes) > 1 else ():
-            for label, shown in _shown(target, study.model, members).items():
-                rows.append(shown.row(**target.named(model=study.model.name, subgroup=label)))
+            shown = _shown(target, study.model, members)
+            for label in (strata.labels[code] for code in codes):
+                named = target.named(model=study.model.name, subgroup=label)
+                rows.append(shown[label].row(**named))
     return rows
 
 
 def _shown(target: Target, model: Guesses, members: dict[str, Bools]) -> dict[str, Estimate]:
-    """Withhold the small strata, and the counts that would give theirs away by subtraction."""
+    """Withhold the small strata, and the counts that would give theirs away by subtraction.
+
+    `members` marks each stratum's cases, the smallest stratum first.
+    """
     study, cases = target.study, target.cases
     fewest = study.settings.min_patients
-    by_size = sorted(members, key=lambda label: np.count_nonzero(members[label] & study.tested))
-    patients = {label: np.unique(study.group[members[label] & cases]) for label in by_size}
-    withheld = Estimate(np.nan, note=f"withheld: fewer than {fewest} patients")
+    patients = {label: np.unique(study.group[among & cases]) for label, among in members.items()}
+    withheld = Estimate(np.nan, note=withheld_note(fewest))
     shown = {
         label: target.estimate(model, among) if patients[label].size >= fewest else withheld
         for label, among in members.items()
